@@ -1,0 +1,1 @@
+"""Data generators, and whole-process timings beside other miners."""

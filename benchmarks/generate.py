@@ -1,0 +1,135 @@
+"""Seeded basket generators.
+
+python -m benchmarks.generate quest --baskets 3000000 --output t10.dat
+python -m benchmarks.generate documents --baskets 1000000 --output documents.dat
+"""
+
+import argparse
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+
+_BASKETS_PER_CHUNK = 50_000
+
+
+def quest(
+    *,
+    baskets: int = 100_000,
+    basket_length: int = 10,
+    pattern_length: int = 4,
+    items: int = 1000,
+    patterns: int = 2000,
+    seed: int = 1,
+) -> Iterator[pa.ListArray]:
+    """Market baskets by the method of Agrawal and Srikant (1994).
+
+    In their notation, the first five options are D, T, I, N and L.
+    """
+    random = np.random.default_rng(seed)
+    popularity = _shares(random.exponential(size=items))
+    pool: list[np.ndarray] = []
+    for length in np.minimum(1 + random.poisson(pattern_length - 1, patterns), items):
+        previous = pool[-1] if pool else np.empty(0, np.int64)
+        inherited = random.permutation(previous)[: min(length, round(length * random.exponential(0.5)))]
+        fresh = random.choice(items, length, replace=False, p=popularity)
+        pool.append(np.concatenate([inherited, fresh[~np.isin(fresh, inherited)]])[:length])
+    pattern_offsets = np.cumsum([0, *map(len, pool)])
+    cumulative_weights = np.cumsum(_shares(random.exponential(size=patterns)))
+    corruption = random.normal(0.5, 0.1, patterns).clip(0, 0.95)
+    for size in _chunk_sizes(baskets):
+        lengths = np.minimum(1 + random.poisson(basket_length - 1, size), items)
+        yield _as_sets(
+            *_fill_baskets(random, lengths, pattern_offsets, np.concatenate(pool), cumulative_weights, corruption)
+        )
+
+
+def documents(
+    *, baskets: int = 100_000, mean_words: int = 217, items: int = 5_000_000, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """Documents shaped like WebDocs: log-normal lengths, and Zipf words from a vocabulary of millions."""
+    random = np.random.default_rng(seed)
+    cumulative_weights = np.cumsum(_shares(np.arange(1, items + 1) ** -1.05))
+    spread = 0.6
+    for size in _chunk_sizes(baskets):
+        lengths = np.ceil(random.lognormal(np.log(mean_words) - spread**2 / 2, spread, size)).astype(np.int64)
+        words = np.searchsorted(cumulative_weights, random.random(lengths.sum()))
+        yield _as_sets(np.repeat(np.arange(size), lengths), words)
+
+
+def write_baskets(chunks: Iterable[pa.ListArray], path: Path) -> None:
+    """Writes one basket a line, with blanks between its items."""
+    partial = path.with_name(f"_{path.name}")
+    with partial.open("w") as file:
+        for chunk in chunks:
+            lines = pc.binary_join(chunk.cast(pa.list_(pa.string())), " ")
+            file.write("\n".join(lines.to_pylist()) + "\n")
+    partial.replace(path)
+
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum()
+
+
+def _chunk_sizes(baskets: int) -> Iterator[int]:
+    return (min(_BASKETS_PER_CHUNK, baskets - done) for done in range(0, baskets, _BASKETS_PER_CHUNK))
+
+
+def _as_sets(tids: np.ndarray, items: np.ndarray) -> pa.ListArray:
+    """Sorts each basket and drops its repeats, as the FIMI files do."""
+    keys = np.sort(tids << 32 | items)
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    offsets = np.concatenate([[0], np.cumsum(np.bincount(keys >> 32))])
+    return pa.ListArray.from_arrays(offsets, keys & 0xFFFFFFFF)
+
+
+@njit(cache=True)
+def _fill_baskets(
+    random: np.random.Generator,
+    lengths: np.ndarray,
+    pattern_offsets: np.ndarray,
+    pattern_items: np.ndarray,
+    cumulative_weights: np.ndarray,
+    corruption: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    tids, items = [], []
+    waiting = pattern_items[:0]
+    for tid, length in enumerate(lengths):
+        filled = 0
+        while filled < length:
+            while len(waiting) == 0:
+                pattern = np.searchsorted(cumulative_weights[:-1], random.random())
+                waiting = pattern_items[pattern_offsets[pattern] : pattern_offsets[pattern + 1]]
+                while len(waiting) and random.random() < corruption[pattern]:
+                    waiting = np.delete(waiting, random.integers(0, len(waiting)))
+            # A pattern that does not fit goes in anyway half of the time, and otherwise opens the next basket.
+            if filled and filled + len(waiting) > length and random.random() < 0.5:
+                break
+            for item in waiting:
+                tids.append(tid)
+                items.append(item)
+            filled += len(waiting)
+            waiting = waiting[:0]
+    return np.array(tids), np.array(items)
+
+
+def main() -> None:
+    generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {"quest": quest, "documents": documents}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    for name, generator in generators.items():
+        kind = kinds.add_parser(name, description=generator.__doc__)
+        kind.add_argument("--output", type=Path, required=True)
+        for option in inspect.signature(generator).parameters.values():
+            kind.add_argument(f"--{option.name}", type=int, default=option.default, help="default: %(default)s")
+    options = vars(parser.parse_args())
+    generator, output = generators[options.pop("kind")], options.pop("output")
+    write_baskets(generator(**options), output)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+here = Path(__file__).parent
+requirements = [line for line in (here / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+
+setup(
+    name="mreclat",
+    version="0.1.0",
+    description="Exact, fast frequent itemset mining on Apache Beam",
+    long_description=(here / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=find_packages(include=["pipelines*", "transforms*"]),
+    package_data={"": ["py.typed"]},
+    install_requires=requirements,
+    extras_require={
+        "test": ["pytest", "build"],
+        "lint": ["mypy", "ruff"],
+        "benchmark": ["pandas", "polars", "pyfim", "rusket", "scipy"],
+    },
+)

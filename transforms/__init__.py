@@ -1,0 +1,1 @@
+"""Reusable Beam transforms for frequent itemset mining."""
