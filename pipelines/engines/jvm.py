@@ -1,0 +1,58 @@
+"""How Java is found and started, and the settings that local and standalone engines share."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from pipelines.engines.loopback import HOST
+from transforms.errors import UserError
+
+_OPENED_PACKAGES = (
+    "java.io java.lang java.lang.invoke java.lang.reflect java.net java.nio java.text java.time java.util "
+    "java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks sun.nio.ch sun.security.action"
+)
+
+JVM_FLAGS = (
+    # Both engines serialize by reflection, which Java 17 forbids in packages that are not opened.
+    *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES.split()),
+    # The JVM only moves bytes, so its optimizing compiler would take cores from the Python workers for nothing.
+    "-XX:TieredStopAtLevel=1",
+)
+
+FLINK_SETTINGS = {
+    "jobmanager.bind-host": HOST,
+    "jobmanager.rpc.address": HOST,
+    "taskmanager.bind-host": HOST,
+    "taskmanager.host": HOST,
+    "rest.bind-address": HOST,
+    "rest.address": HOST,
+    # All values of a key travel as one record, which may be larger than a sort buffer.
+    "taskmanager.runtime.large-record-handler": "true",
+    "taskmanager.memory.managed.size": "256m",
+    "taskmanager.memory.network.min": "256m",
+    "taskmanager.memory.network.max": "256m",
+}
+
+SPARK_LOOPBACK_VARIABLES = {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST}
+
+
+def find_java(launcher: str = "java") -> str:
+    on_path = shutil.which(launcher)
+    home = os.environ.get("JAVA_HOME")
+    java = on_path or (home and shutil.which(launcher, path=os.path.join(home, "bin")))
+    if not java:
+        raise UserError(
+            f"Flink and Spark need Java, and {launcher} was not found. "
+            "Install Java 17 (on Debian: apt install openjdk-17-jre-headless), or set JAVA_HOME."
+        )
+    return java
+
+
+def as_properties(settings: Mapping[str, object]) -> list[str]:
+    return [f"-D{name}={value}" for name, value in settings.items()]
+
+
+def write_flink_settings(folder: Path, settings: Mapping[str, object]) -> None:
+    lines = (f"{name}: {value}\n" for name, value in {**FLINK_SETTINGS, **settings}.items())
+    (folder / "flink-conf.yaml").write_text("".join(lines))

@@ -1,0 +1,123 @@
+"""Makes `--runner=FlinkRunner` and `--runner=SparkRunner` work with no other flag."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from apache_beam.options.pipeline_options import (
+    DebugOptions,
+    FlinkRunnerOptions,
+    JobServerOptions,
+    PipelineOptions,
+    PortableOptions,
+    SparkRunnerOptions,
+    StandardOptions,
+)
+from apache_beam.runners.portability.flink_runner import FlinkJarJobServer
+from apache_beam.runners.portability.spark_runner import SparkJarJobServer
+
+from pipelines.engines.job_server import job_server
+from pipelines.engines.jvm import find_java
+from pipelines.engines.versions import FLINK_SERIES
+from pipelines.engines.workers import worker_pool
+from transforms.errors import UserError
+from transforms.shuffling import spark_partitions, usable_cores
+
+_KEEP_WORKERS_MILLISECONDS = 3_600_000
+
+
+@contextmanager
+def configured(options: PipelineOptions) -> Iterator[None]:
+    """Fills in the options that the user left out, and runs the servers that they then point to.
+
+    Build the pipeline, run it and wait for it inside the block. The options serve for that one pipeline.
+    """
+    engine = "flink" if "flink" in options.view_as(StandardOptions).runner.lower() else "spark"
+    portable = options.view_as(PortableOptions)
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_logs())
+        needs_job_server = not _is_submitted_otherwise(options)
+        if needs_job_server:
+            is_local = _fill_in_flink(options) if engine == "flink" else _fill_in_spark(options)
+            if is_local and not portable.environment_type:
+                portable.environment_type = "LOOPBACK"
+        # The pool starts first so that it ends last: its workers leave when the job server does.
+        if portable.environment_type == "LOOPBACK":
+            in_processes = bool(options.view_as(DebugOptions).lookup_experiment("use_loopback_process_worker"))
+            portable.environment_type = "EXTERNAL"
+            portable.environment_config = stack.enter_context(worker_pool(in_processes=in_processes))
+        if needs_job_server:
+            java = find_java(options.view_as(JobServerOptions).job_server_java_launcher)
+            portable.job_endpoint = stack.enter_context(job_server(engine, java, _find_jar(engine, options), options))
+        # Otherwise each stage starts its Python workers anew.
+        _set_default(portable, "environment_cache_millis", _KEEP_WORKERS_MILLISECONDS)
+        yield
+
+
+def _is_submitted_otherwise(options: PipelineOptions) -> bool:
+    return bool(
+        options.view_as(PortableOptions).job_endpoint
+        or options.view_as(FlinkRunnerOptions).flink_submit_uber_jar
+        or options.view_as(SparkRunnerOptions).spark_submit_uber_jar
+    )
+
+
+def _fill_in_flink(options: PipelineOptions) -> bool:
+    """Returns whether the engine is to run inside the job server."""
+    flink = options.view_as(FlinkRunnerOptions)
+    _set_default(flink, "flink_version", FLINK_SERIES)
+    # The local cluster that Beam's "[auto]" starts ignores all settings.
+    _set_default(flink, "flink_master", "[local]")
+    _set_default(flink, "parallelism", usable_cores())
+    return flink.flink_master in ("[local]", "[auto]")
+
+
+def _fill_in_spark(options: PipelineOptions) -> bool:
+    """Returns whether the engine is to run inside the job server."""
+    spark = options.view_as(SparkRunnerOptions)
+    parallelism = options.view_as(FlinkRunnerOptions).parallelism
+    _set_default(spark, "spark_master_url", f"local[{parallelism if parallelism > 0 else usable_cores()}]")
+    options.view_as(FlinkRunnerOptions).parallelism = spark_partitions(options)
+    return spark.spark_master_url.startswith("local")
+
+
+def _set_default(view: PipelineOptions, name: str, value: object) -> None:
+    # A flag that repeats Beam's default, such as --flink_version=2.2, is still the user's choice.
+    is_flagged = any(flag.partition("=")[0] == f"--{name}" for flag in view._flags or ())
+    if not is_flagged and getattr(view, name) == getattr(type(view)([]), name):
+        setattr(view, name, value)
+
+
+def _find_jar(engine: str, options: PipelineOptions) -> str:
+    """The user's jar, or the cached one, or else the one that Beam downloads."""
+    server = FlinkJarJobServer(options) if engine == "flink" else SparkJarJobServer(options)
+    cache = options.view_as(JobServerOptions).jar_cache_dir
+    try:
+        return server.local_jar(server.path_to_jar(), cache)
+    except (OSError, RuntimeError, ValueError) as error:
+        remedy = f"python -m pipelines.engines.jars {engine}" + (f" --jar_cache_dir {cache}" if cache else "")
+        if engine == "flink":
+            remedy += f" (for Flink {FLINK_SERIES})"
+        raise UserError(
+            f"Beam's job server for {engine.title()} cannot be had. Get it through Maven with: {remedy}. "
+            f"Or give --{engine}_job_server_jar the path of a jar that exists."
+        ) from error
+
+
+@contextmanager
+def _quiet_logs() -> Iterator[None]:
+    """Holds back the stack traces that Beam logs for a failure that it also raises, unless more logs were asked for."""
+    root, workers = logging.getLogger(), logging.getLogger("apache_beam.runners.worker")
+
+    def is_not_from_job_server(record: logging.LogRecord) -> bool:
+        return record.module != "portable_runner"
+
+    level = workers.level
+    if not root.isEnabledFor(logging.INFO):
+        root.addFilter(is_not_from_job_server)
+        workers.setLevel(level or logging.CRITICAL)
+    try:
+        yield
+    finally:
+        root.removeFilter(is_not_from_job_server)
+        workers.setLevel(level)
