@@ -56,6 +56,7 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
     jvm.write_flink_settings(
         folder,
         {
+            **jvm.flink_memory(slots * len(NODES), len(NODES)),
             "rest.port": rest_port,
             "jobmanager.rpc.port": free_port(),
             # A job restarts with all its subtasks, so either node has room for them. While both live, each takes half.

@@ -64,7 +64,7 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
         text=True,
         errors="replace",
     ) as process:
-        assert process.stdin
+        assert process.stdin is not None
         last_lines: deque[str] = deque(maxlen=5)
         relay = threading.Thread(target=_relay_log, args=(process.stdout, last_lines), daemon=True)
         relay.start()
@@ -82,14 +82,19 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
 
 
 def _for_flink(options: PipelineOptions, scratch: Path) -> tuple[dict[str, object], list[str]]:
-    master = FlinkRunner.add_http_scheme(options.view_as(FlinkRunnerOptions).flink_master)
-    jvm.write_flink_settings(scratch, {"rest.bind-port": 0} if master == "[local]" else {})
+    flink = options.view_as(FlinkRunnerOptions)
+    master = FlinkRunner.add_http_scheme(flink.flink_master)
+    if master != "[local]":
+        return {}, [f"--flink-master={master}"]
+    jvm.write_flink_settings(scratch, {"rest.bind-port": 0, **jvm.flink_memory(max(flink.parallelism, 1))})
     return {}, [f"--flink-master={master}", f"--flink-conf-dir={os.environ.get('FLINK_CONF_DIR', scratch)}"]
 
 
 def _for_spark(options: PipelineOptions) -> tuple[dict[str, object], list[str]]:
-    properties = {
+    properties: dict[str, object] = {
         "spark.ui.enabled": "false",
+        # Otherwise a free slot idles for seconds while a task waits for the node that holds its input.
+        "spark.locality.wait": 0,
         # Side inputs pass through the driver.
         "spark.driver.maxResultSize": 0,
         "spark.executor.extraJavaOptions": " ".join(jvm.JVM_FLAGS),

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +19,8 @@ JVM_FLAGS = (
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES.split()),
     # The JVM only moves bytes, so its optimizing compiler would take cores from the Python workers for nothing.
     "-XX:TieredStopAtLevel=1",
+    # Large elements keep touching fresh memory, and huge pages save most of the faults.
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
 
 FLINK_SETTINGS = {
@@ -29,9 +32,6 @@ FLINK_SETTINGS = {
     "rest.address": HOST,
     # All values of a key travel as one record, which may be larger than a sort buffer.
     "taskmanager.runtime.large-record-handler": "true",
-    "taskmanager.memory.managed.size": "256m",
-    "taskmanager.memory.network.min": "256m",
-    "taskmanager.memory.network.max": "256m",
 }
 
 SPARK_LOOPBACK_VARIABLES = {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST}
@@ -47,6 +47,19 @@ def find_java(launcher: str = "java") -> str:
             "Install Java 17 (on Debian: apt install openjdk-17-jre-headless), or set JAVA_HOME."
         )
     return java
+
+
+def flink_memory(slots: int, nodes: int = 1) -> dict[str, str]:
+    """Memory for each of the TaskManagers that share this machine."""
+    machine_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    # Every shuffle has a buffer for each pair of slots.
+    network = f"{64 + slots * slots}m"
+    return {
+        # Each sort of the graph gets an equal share, which must hold the largest element. Unused pages cost little.
+        "taskmanager.memory.managed.size": f"{min(machine_mib // 3 // nodes, 4096 * slots)}m",
+        "taskmanager.memory.network.min": network,
+        "taskmanager.memory.network.max": network,
+    }
 
 
 def as_properties(settings: Mapping[str, object]) -> list[str]:

@@ -107,7 +107,7 @@ def _find_jar(engine: str, options: PipelineOptions) -> str:
 @contextmanager
 def _quiet_logs() -> Iterator[None]:
     """Holds back the stack traces that Beam logs for a failure that it also raises, unless more logs were asked for."""
-    root, workers = logging.getLogger(), logging.getLogger("apache_beam.runners.worker")
+    root, workers = logging.getLogger(), logging.getLogger("apache_beam.runners")
 
     def is_not_from_job_server(record: logging.LogRecord) -> bool:
         return record.module != "portable_runner"

@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -13,6 +14,22 @@ from apache_beam.portability.api import beam_fn_api_pb2, beam_fn_api_pb2_grpc
 from apache_beam.runners.worker.sdk_worker import SdkHarness
 
 from pipelines.engines.loopback import HOST
+
+
+class _QuietHarness(SdkHarness):
+    """Sends a failure to the engine, which hands it to the launcher, without also printing its stack trace."""
+
+    def _execute(
+        self, task: Callable[[], beam_fn_api_pb2.InstructionResponse], request: beam_fn_api_pb2.InstructionRequest
+    ) -> None:
+        def answer() -> beam_fn_api_pb2.InstructionResponse:
+            try:
+                return task()
+            except Exception:
+                trace = traceback.format_exc()
+                return beam_fn_api_pb2.InstructionResponse(instruction_id=request.instruction_id, error=trace)
+
+        super()._execute(answer, request)
 
 
 class _Pool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):
@@ -68,7 +85,7 @@ def _hang_ups_ignored() -> Iterator[None]:
 def _work(control_address: str, worker_id: str) -> None:
     # A lost connection means that the engine has ended, and a failure is the engine's to report.
     with suppress(grpc.RpcError):
-        SdkHarness(control_address, worker_id=worker_id).run()
+        _QuietHarness(control_address, worker_id=worker_id).run()
 
 
 def _work_in_process(control_address: str, worker_id: str) -> None:

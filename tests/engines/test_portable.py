@@ -1,0 +1,80 @@
+import os
+import sys
+
+import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from pipelines.engines.portable import configured
+from tests.engines import toy
+from tests.engines.conftest import local_flags
+from tests.engines.probes import alive, eventually, with_descendants
+from transforms.errors import UserError
+from transforms.shuffling import usable_cores
+
+
+def filled_in(flags):
+    options = PipelineOptions(flags)
+    with configured(options):
+        return options.get_all_options()
+
+
+def test_missing_java_names_the_remedy(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    with pytest.raises(UserError, match="Install Java 17"):
+        filled_in(["--runner=FlinkRunner", f"--flink_job_server_jar={tmp_path}/absent.jar"])
+
+
+@pytest.mark.parametrize("engine", ["flink", "spark"])
+def test_a_jar_that_cannot_be_had_names_the_remedy(engine, tmp_path):
+    # The launcher only has to exist, since the jar is missed before it runs.
+    flags = [f"--runner={engine.title()}Runner", f"--job_server_java_launcher={sys.executable}"]
+    with pytest.raises(UserError, match=f"python -m pipelines.engines.jars {engine}"):
+        filled_in([*flags, f"--{engine}_job_server_jar={tmp_path}/absent.jar"])
+
+
+def test_a_users_job_server_and_environment_are_kept():
+    flags = ["--runner=FlinkRunner", "--job_endpoint=127.0.0.1:1", "--environment_type=DOCKER"]
+    options = filled_in([*flags, "--environment_cache_millis=0"])
+    assert options["job_endpoint"] == "127.0.0.1:1"
+    assert options["environment_type"] == "DOCKER"
+    assert options["environment_cache_millis"] == "0"
+
+
+@pytest.mark.engines
+def test_a_damaged_jar_is_reported(tmp_path):
+    (tmp_path / "damaged.jar").write_text("not a jar")
+    with pytest.raises(UserError, match=r"did not start.*corrupt jarfile"):
+        filled_in(["--runner=FlinkRunner", f"--flink_job_server_jar={tmp_path}/damaged.jar"])
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize(
+    ("engine", "flags", "expected"),
+    [
+        ("flink", [], {"flink_version": "1.20", "parallelism": usable_cores()}),
+        ("flink", ["--flink_version", "2.2", "--parallelism=7"], {"flink_version": "2.2", "parallelism": 7}),
+        ("spark", [], {"spark_master_url": f"local[{usable_cores()}]", "parallelism": usable_cores()}),
+        ("spark", ["--spark_master_url=local[4]"], {"spark_master_url": "local[4]", "parallelism": 4}),
+    ],
+)
+def test_defaults_use_every_core_and_flags_win(engine, flags, expected):
+    options = filled_in([*local_flags(engine), *flags])
+    assert {name: options[name] for name in expected} == expected
+
+
+@pytest.mark.engines
+def test_a_killed_launcher_leaves_no_process_or_scratch_folder(monkeypatch, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    launcher = toy.launch(tmp_path / "report.json", *local_flags("flink"), f"--gate={tmp_path}")
+    try:
+        assert eventually(lambda: any(tmp_path.glob("waiting-*")))
+        family = with_descendants([launcher.pid])
+    finally:
+        launcher.kill()
+        launcher.communicate()
+    assert len(family) == 3
+    assert eventually(lambda: not alive(family), seconds=10)
+    assert not [name for name in os.listdir(scratch) if name.startswith(("beam-job-server", "flink"))]
