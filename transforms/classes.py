@@ -1,0 +1,55 @@
+"""The two forms in which a group holds its classes. Each can be mined, or spelled out as tid-lists."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from pyroaring import BitMap
+
+from transforms import roaring
+from transforms.kernels.bitmaps import tids_of
+from transforms.kernels.families import Families
+from transforms.kernels.rows import END
+from transforms.kernels.search import Limits, search_columns, search_rows
+
+
+class RowClasses(NamedTuple):
+    """Classes of sparse prefixes, held as pieces of rows."""
+
+    pieces: list[np.ndarray]
+    item_count: int
+    tasks: np.ndarray
+
+    def search(self, limits: Limits) -> Iterator[Families]:
+        return search_rows(self.pieces, self.item_count, self.tasks, limits)
+
+    def item_tid_lists(self) -> dict[int, BitMap]:
+        cells = np.concatenate(self.pieces)
+        order = np.argsort(cells, kind="stable")
+        items, starts = np.unique(cells[order], return_index=True)
+        tid_lists = np.split(np.cumsum(cells == END)[order], starts)[1:]
+        return {int(item): roaring.from_tids(tids) for item, tids in zip(items, tid_lists, strict=True) if item != END}
+
+
+class ColumnClasses(NamedTuple):
+    """Classes of dense prefixes, held as a bitmap for each of `items`. A class has the items after its prefix."""
+
+    items: np.ndarray
+    columns: np.ndarray
+    tasks: np.ndarray
+
+    def search(self, limits: Limits) -> Iterator[Families]:
+        return search_columns(self.items, self.columns, self.tasks, limits)
+
+    def item_tid_lists(self) -> dict[int, BitMap]:
+        return {int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, self.columns, strict=True)}
+
+
+def tid_lists_of(forms: Iterable[RowClasses | ColumnClasses]) -> Iterator[tuple[tuple[int, int], BitMap]]:
+    """Each pair of ranks that occurs in the classes, with its tid-list."""
+    for classes in forms:
+        prefixes, in_order = set(classes.tasks["prefix"].tolist()), list(classes.item_tid_lists().items())
+        for position, (prefix, prefix_tids) in enumerate(in_order):
+            for second, tids in in_order[position + 1 :] if prefix in prefixes else ():
+                if common := prefix_tids & tids:
+                    yield (prefix, second), common

@@ -1,0 +1,86 @@
+"""The map side of the paper's redistribution step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import apache_beam as beam
+import numpy as np
+from pyroaring import BitMap
+
+from transforms import roaring
+from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
+from transforms.elements import batch_element
+from transforms.kernels.arrays import narrowed
+from transforms.kernels.bitmaps import mark_tids, tids_of, width_of
+from transforms.kernels.rows import cut_rows
+from transforms.plan import Plan
+from transforms.ranking import RankedBlock, RankItems
+from transforms.vocabulary import Vocabulary
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class PairBatch:
+    """Every (pair, tid) of one block whose prefix is in one group, packed.
+
+    A row stands for the pairs of its sparse prefixes with their later items, and is never longer than their list. The
+    dense items travel as serialised Roaring bitmaps over the block's `baskets`, and any two of those stand for a pair.
+    """
+
+    group: int
+    rows: np.ndarray
+    tid_lists: list[bytes]
+    baskets: int
+
+    def pairs(self, plan: Plan) -> Iterator[tuple[tuple[str, str], int]]:
+        """Spells out `((prefix, second), tid)`, as the paper's map does. Tids are the batch's own."""
+        names = plan.vocabulary.names.to_pylist()
+        for (prefix, second), tids in tid_lists_of(unpack([self], plan)):
+            yield from (((names[prefix], names[second]), tid) for tid in tids)
+
+
+class EmitPairs(beam.PTransform):
+    """In: baskets, blocks or ranked blocks, and the plan. Out: `(group, PairBatch)`."""
+
+    def __init__(self, plan: beam.PCollection[Plan]) -> None:
+        super().__init__()
+        self._plan = plan
+
+    def expand(self, baskets: beam.PCollection) -> beam.PCollection[tuple[int, PairBatch]]:
+        if baskets.element_type is not RankedBlock:
+            baskets = baskets | RankItems(self._plan | "Vocabulary" >> beam.Map(_vocabulary_of))
+        return baskets | "Pack" >> beam.FlatMap(_pack, beam.pvalue.AsSingleton(self._plan))
+
+
+def _vocabulary_of(plan: Plan) -> Vocabulary:
+    return plan.vocabulary
+
+
+def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
+    if not plan.tasks:
+        return
+    first_column = min(plan.first_columns)
+    columns = block.columns[first_column - plan.vocabulary.first_dense :]
+    tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in columns]
+    for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks))):
+        own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
+        if len(rows) or own_tid_lists:
+            yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
+
+
+def unpack(batches: list[PairBatch], plan: Plan) -> list[RowClasses | ColumnClasses]:
+    """Joins one group's batches. Tids are numbered only now, in the order in which the batches came."""
+    group, item_count = batches[0].group, len(plan.vocabulary)
+    classes: list[RowClasses | ColumnClasses] = []
+    if len(tasks := plan.sparse_tasks(group)):
+        classes.append(RowClasses([batch.rows for batch in batches], item_count, tasks))
+    if len(tasks := plan.dense_tasks(group)):
+        items = np.arange(plan.first_columns[group], item_count)
+        columns = np.zeros((len(items), width_of(sum(batch.baskets for batch in batches))), np.uint64)
+        first_tid = 0
+        for batch in batches:
+            for column, tid_list in zip(columns, batch.tid_lists, strict=True):
+                mark_tids(roaring.to_tids(BitMap.deserialize(tid_list)), first_tid, column)
+            first_tid += batch.baskets
+        classes.append(ColumnClasses(items, columns, tasks))
+    return classes

@@ -1,0 +1,106 @@
+"""Reads basket files."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+
+from transforms.blocks import BlockSource
+from transforms.errors import UserError
+from transforms.io import spmf, storage
+from transforms.io.files import InputFile, find_files
+from transforms.io.lines import Dialect
+from transforms.io.text_ranges import TextRange
+from transforms.io.text_stream import is_utf8, read_utf8, whole_lines
+from transforms.option_types import split_options
+from transforms.options import InputOptions
+from transforms.shuffling import GroupBySlot, worker_count
+
+BLOCK_BYTES = 4 << 20
+_LEAST_BLOCK_BYTES = 1 << 16
+_HEAD_BYTES = 1 << 12
+_FILE_TYPES = ("dat", "txt")
+
+
+class ReadBaskets(beam.PTransform):
+    """Out: blocks of the baskets in files, folders or globs. Iterating over a block gives its lists of items.
+
+        blocks = pipeline | ReadBaskets("gs://shop/baskets/*.dat.gz")
+
+    Takes the command's input options. Folders and globs skip `skip_folder`, which is meant for the job's output.
+    A block holds about `block_bytes` of text at most.
+    """
+
+    def __init__(
+        self, input: Any, *, skip_folder: str | None = None, block_bytes: int = BLOCK_BYTES, **options: Any
+    ) -> None:
+        super().__init__()
+        (self._options,) = split_options({"input": input, **options}, InputOptions)
+        self._paths = [*map(storage.absolute, self._options.input)]
+        self._skip_folder = skip_folder and storage.absolute(skip_folder)
+        self._block_bytes = block_bytes
+
+    def expand(self, start: beam.pvalue.PBegin) -> beam.PCollection[BlockSource]:
+        listing = self._paths, self._skip_folder, self._options, self._block_bytes, worker_count(start.pipeline)
+        return (
+            start
+            | beam.Impulse()
+            | "ListFiles" >> beam.FlatMap(_list_files, *listing)
+            | "SpreadFiles" >> GroupBySlot()
+            | "Split" >> beam.FlatMap(_split_files, self._options)
+            | "SpreadBlocks" >> GroupBySlot()
+            | "Ungroup" >> beam.FlatMapTuple(_ungroup)
+        )
+
+
+class _Reading(NamedTuple):
+    file: InputFile
+    block_bytes: int
+
+
+def _list_files(
+    _: bytes, paths: list[str], skip_folder: str | None, options: InputOptions, most_bytes: int, workers: int
+) -> Iterator[tuple[int, Any]]:
+    """Keys each file by the number of its first block. Small files share a number."""
+    files = find_files(paths, skip_folder)
+    for file in files:
+        if file.size and file.extension not in _FILE_TYPES and not options.file_type:
+            raise UserError(
+                f"{storage.shown(file.path)} has no extension that says how to read it. Name its type with "
+                f"--file_type ({', '.join(_FILE_TYPES)}), or leave it out of --input."
+            )
+    total = sum(file.size for file in files)
+    rounds = max(1, math.ceil(total / (workers * most_bytes)))
+    block_bytes = min(most_bytes, max(_LEAST_BLOCK_BYTES, math.ceil(total / (workers * rounds))))
+    before = 0
+    for file in files:
+        if file.size:
+            yield before // block_bytes, _Reading(file, most_bytes if file.compression else block_bytes)
+        before += file.size
+
+
+def _split_files(keyed: tuple[int, Iterable[Any]], options: InputOptions) -> Iterator[tuple[int, BlockSource]]:
+    first, readings = keyed
+    for file, block_bytes in readings:
+        yield from enumerate(_split(file, options, block_bytes), first)
+
+
+def _split(file: InputFile, options: InputOptions, block_bytes: int) -> Iterator[BlockSource]:
+    dialect = Dialect(options.delimiter)
+    with contextlib.closing(read_utf8(file, options.encoding, _HEAD_BYTES)) as chunks:
+        head = next(chunks)
+    pieces = whole_lines(read_utf8(file, options.encoding, block_bytes), dialect, file.path)
+    if spmf.is_spmf(head):
+        yield from spmf.named_blocks(pieces)
+    elif file.compression or not is_utf8(options.encoding) or dialect.has_quotes:
+        yield from (lines.block() for lines in pieces)
+    else:
+        bounds = [*range(0, file.size, block_bytes), file.size]
+        yield from (TextRange(file, dialect, start, stop) for start, stop in pairwise(bounds))
+
+
+def _ungroup(_: int, sources: Iterable[BlockSource]) -> Iterable[BlockSource]:
+    return sources

@@ -1,0 +1,100 @@
+"""Files, local or remote, through Beam's file systems. Here a path is always a path, never a pattern."""
+
+import contextlib
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata
+from apache_beam.io.filesystems import FileSystems
+
+from transforms.errors import UserError, printable
+
+
+def is_local(path: str) -> bool:
+    return FileSystems.get_scheme(path) is None
+
+
+def absolute(path: str) -> str:
+    """Workers do not share the launcher's working folder."""
+    if is_local(path):
+        return os.path.join(os.getcwd(), os.path.expanduser(path))
+    try:
+        FileSystems.get_filesystem(path)
+    except ValueError:
+        raise UserError(f"No file system is installed for {printable(path)}. Use a local path or gs://.") from None
+    return path
+
+
+def shown(path: str) -> str:
+    """The path as a message should give it."""
+    return printable(path.removeprefix(os.path.join(os.getcwd(), "")))
+
+
+@contextlib.contextmanager
+def explained(action: str, path: str) -> Iterator[None]:
+    """Turns the faults that a user can mend, such as a missing permission, into a message."""
+    try:
+        yield
+    except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        raise UserError(f"Cannot {action} {shown(path)}: {error.strerror}.") from None
+
+
+def open_file(path: str) -> BinaryIO:
+    with explained("read", path):
+        return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
+
+
+def create(path: str) -> BinaryIO:
+    with explained("write", path):
+        return FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED)
+
+
+def join(folder: str, *names: str) -> str:
+    return FileSystems.join(folder, *names)
+
+
+def exists(path: str) -> bool:
+    return FileSystems.exists(path)
+
+
+def describe(path: str) -> FileMetadata:
+    return FileSystems.get_filesystem(path).metadata(path)
+
+
+def match(pattern: str) -> list[FileMetadata]:
+    return FileSystems.match([pattern])[0].metadata_list
+
+
+def names_in(folder: str) -> list[str]:
+    """The names of the files directly in a folder, which need not exist."""
+    return [os.path.basename(file.path) for file in match(join(glob.escape(folder), "*"))]
+
+
+def move(sources: Sequence[str], targets: Sequence[str]) -> None:
+    for folder in {os.path.dirname(target) for target in targets if is_local(target)}:
+        with explained("write", folder):
+            os.makedirs(folder, exist_ok=True)
+    if sources:
+        FileSystems.rename(list(sources), list(targets))
+
+
+def remove(paths: Sequence[str]) -> None:
+    """Removes files. One that is already gone is no fault, since any step may run twice."""
+    for path in paths:
+        if is_local(path):
+            with explained("remove", path), contextlib.suppress(FileNotFoundError):
+                os.remove(path)
+            continue
+        try:
+            FileSystems.delete([path])
+        except BeamIOError:
+            if exists(path):
+                raise
+
+
+def remove_if_empty(folder: str) -> None:
+    if is_local(folder):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)

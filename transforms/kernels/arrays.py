@@ -1,0 +1,76 @@
+"""Array layouts that several kernels share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from transforms.kernels.intrinsics import VECTOR_BYTES
+
+
+class Lists(NamedTuple):
+    """Lists of small integers: list `i` is `values[offsets[i] : offsets[i + 1]]`. Both arrays are int32."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Lists":
+        return cls(offsets_of(lengths, np.int32), values.astype(np.int32, copy=False))
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, indices: np.ndarray) -> "Lists":
+        lengths = self.lengths[indices]
+        offsets = offsets_of(lengths, np.int32)
+        sources = np.repeat(self.offsets[indices] - offsets[:-1], lengths) + np.arange(offsets[-1], dtype=np.int32)
+        return Lists(offsets, self.values[sources])
+
+
+class Texts(NamedTuple):
+    """UTF-8 strings: string `i` is `data[offsets[i] : offsets[i + 1]]`. Offsets are int64, and `data` has slack."""
+
+    offsets: np.ndarray
+    data: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+
+def offsets_of(lengths: np.ndarray, dtype: type = np.int64) -> np.ndarray:
+    offsets: np.ndarray = np.zeros(len(lengths) + 1, dtype)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def with_slack(data: bytes | memoryview | np.ndarray) -> np.ndarray:
+    """A copy of the bytes, followed by a vector of zeros."""
+    return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(VECTOR_BYTES, np.uint8)])
+
+
+def aligned(size: int, dtype: np.dtype | type) -> np.ndarray:
+    """An uninitialised array that starts on a cache line. Pages that nothing touches cost no memory."""
+    length = size * np.dtype(dtype).itemsize
+    memory = np.empty(length + VECTOR_BYTES, np.uint8)
+    start = -memory.ctypes.data % VECTOR_BYTES
+    return memory[start : start + length].view(dtype)
+
+
+def grown(array: np.ndarray, size: int, used: int) -> np.ndarray:
+    """`array` if it holds `size` elements, or else a longer one that starts with its `used` elements."""
+    if size <= len(array):
+        return array
+    longer = aligned(max(size, 2 * len(array)), array.dtype)
+    longer[:used] = array[:used]
+    return longer
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Integers of -1 or more in the smallest signed type that holds them, for the wire."""
+    return values.astype(np.min_scalar_type(-1 - int(values.max(initial=0))), copy=False)

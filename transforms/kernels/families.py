@@ -1,0 +1,132 @@
+"""The search's compact output, and its expansion into itemsets."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from transforms.kernels.arrays import Lists
+from transforms.kernels.compiling import inlined, kernel
+
+ROWS_PER_BATCH = 1 << 16
+ITEMS_PER_BATCH = 1 << 19
+_NOT_STARTED = -1
+
+
+class Families(NamedTuple):
+    """Family `i` is every itemset made of the first `core_lengths[i]` of `items[i]` and any subset of the others.
+
+    The others are perfect extensions, which are in every basket of the core, so the whole family has one count.
+    """
+
+    items: Lists
+    core_lengths: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def buffer(cls, longest: int) -> "Families":
+        items, counts = _buffer(longest)
+        return cls(items, np.empty(len(counts), np.int32), counts)
+
+    def first(self, size: int) -> "Families":
+        return Families(_first(self.items, size), self.core_lengths[:size], self.counts[:size])
+
+
+def count_by_length(families: Families, min_length: int, max_length: int) -> Counter[int]:
+    """How many itemsets of each length the families stand for, exactly and without listing them."""
+    optional_lengths = families.items.lengths - families.core_lengths
+    shapes, repeats = np.unique(families.core_lengths.astype(np.int64) << 32 | optional_lengths, return_counts=True)
+    tally: Counter[int] = Counter()
+    for shape, repeat in zip(shapes.tolist(), repeats.tolist(), strict=True):
+        core, optional = divmod(shape, 1 << 32)
+        fewest = max(min_length - core, 0)
+        ways = comb(optional, fewest)
+        for picked in range(fewest, min(optional, max_length - core) + 1):
+            tally[core + picked] += repeat * ways
+            ways = ways * (optional - picked) // (picked + 1)
+    return tally
+
+
+def expand(families: Families, min_length: int, max_length: int) -> Iterator[tuple[Lists, np.ndarray]]:
+    """Batches of the itemsets that the families stand for, with their counts."""
+    longest = int(families.items.lengths.max(initial=0))
+    cursor, picks = np.array([0, _NOT_STARTED]), np.empty(longest, np.int32)
+    while cursor[0] < len(families.counts):
+        itemsets, counts = _buffer(longest)
+        if size := _expand(families, min_length, max_length, cursor, picks, itemsets, counts):
+            yield _first(itemsets, size), counts[:size]
+
+
+def _buffer(longest: int) -> tuple[Lists, np.ndarray]:
+    offsets = np.empty(ROWS_PER_BATCH + 1, np.int32)
+    offsets[0] = 0
+    return Lists(offsets, np.empty(ITEMS_PER_BATCH + longest, np.int32)), np.empty(ROWS_PER_BATCH, np.int64)
+
+
+def _first(lists: Lists, size: int) -> Lists:
+    return Lists(lists.offsets[: size + 1], lists.values[: lists.offsets[size]])
+
+
+@inlined
+def is_full(lists: Lists, size: int) -> bool:
+    """Whether a buffer that holds `size` lists may lack the room for one more."""
+    return size == ROWS_PER_BATCH or lists.offsets[size] > ITEMS_PER_BATCH
+
+
+@inlined
+def _first_combination(picks: np.ndarray, picked: int) -> None:
+    for index in range(min(picked, len(picks))):
+        picks[index] = index
+
+
+@inlined
+def _next_combination(picks: np.ndarray, picked: int, choices: int) -> bool:
+    index = picked - 1
+    while index >= 0 and picks[index] == choices - picked + index:
+        index -= 1
+    if index < 0:
+        return False
+    picks[index] += 1
+    for later in range(index + 1, picked):
+        picks[later] = picks[later - 1] + 1
+    return True
+
+
+@kernel
+def _expand(
+    families: Families,
+    min_length: int,
+    max_length: int,
+    cursor: np.ndarray,
+    picks: np.ndarray,
+    itemsets: Lists,
+    counts: np.ndarray,
+) -> int:
+    """Fills a batch from where `cursor` (a family, and how many of its items are picked) and `picks` left off."""
+    family, picked = cursor[0], cursor[1]
+    size = 0
+    while family < len(families.counts) and not is_full(itemsets, size):
+        items = families.items.values[families.items.offsets[family] : families.items.offsets[family + 1]]
+        core = families.core_lengths[family]
+        optional = items[core:]
+        if picked == _NOT_STARTED:
+            picked = max(min_length - core, 0)
+            _first_combination(picks, picked)
+        if picked > min(len(optional), max_length - core):
+            family, picked = family + 1, _NOT_STARTED
+            continue
+        itemset = itemsets.values[itemsets.offsets[size] :]
+        for index in range(core):
+            itemset[index] = items[index]
+        for index in range(picked):
+            itemset[core + index] = optional[picks[index]]
+        itemsets.offsets[size + 1] = itemsets.offsets[size] + core + picked
+        counts[size] = families.counts[family]
+        size += 1
+        if not _next_combination(picks, picked, len(optional)):
+            picked += 1
+            _first_combination(picks, picked)
+    cursor[0], cursor[1] = family, picked
+    return size

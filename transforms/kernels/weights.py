@@ -1,0 +1,69 @@
+"""Predicts from pair counts what mining a class will cost."""
+
+import numpy as np
+
+from transforms.kernels import costs
+from transforms.kernels.compiling import inlined, kernel
+
+_BINS = 32
+_MOST_ITEMSETS = 1e15
+_INTERSECTIONS_PER_ITEMSET = 3.0
+
+
+def second_costs(
+    offsets: np.ndarray, counts: np.ndarray, prefix_counts: np.ndarray, as_rows: np.ndarray, min_count: int
+) -> np.ndarray:
+    """For each frequent pair, the cost of the itemsets that start with it.
+
+    Class `i` has the pairs from `offsets[i]` to `offsets[i + 1]`, in item order.
+    """
+    result = np.empty(len(counts))
+    _weigh(offsets, counts, prefix_counts, as_rows, min_count, np.empty(_BINS + 1), result)
+    return result
+
+
+@inlined
+def _add_item(subsets: np.ndarray, rarity: float) -> float:
+    """Lets each subset take one more item, and returns how many stay frequent with it.
+
+    Were the items of a class independent, a subset would be frequent while its rarities (-log of each item's share of
+    the class) sum to at most log(class size / min_count). `subsets` counts them by that sum, in bins.
+    """
+    whole = int(rarity)
+    part = rarity - whole
+    added = 0.0
+    for source in range(_BINS - whole, -1, -1):
+        number = subsets[source]
+        subsets[source + whole] = min(subsets[source + whole] + number * (1 - part), _MOST_ITEMSETS)
+        added += number * (1 - part)
+        if source + whole < _BINS:
+            subsets[source + whole + 1] += number * part
+            added += number * part
+    return added
+
+
+@kernel
+def _weigh(
+    offsets: np.ndarray,
+    counts: np.ndarray,
+    prefix_counts: np.ndarray,
+    as_rows: np.ndarray,
+    min_count: int,
+    subsets: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    per_itemset = costs.ITEMSET + costs.cost_as_bitmaps(2 * min_count, _INTERSECTIONS_PER_ITEMSET, costs.FAST_VECTOR)
+    for index, tid_count in enumerate(prefix_counts):
+        start, stop = offsets[index], offsets[index + 1]
+        budget = np.log(tid_count / min_count) + 1e-9
+        subsets[:] = 0
+        subsets[0] = 1
+        later_cells = 0
+        for pair in range(stop - 1, start - 1, -1):
+            count = counts[pair]
+            counting = costs.cost_as_bitmaps(tid_count, stop - 1 - pair, costs.FAST_VECTOR)
+            if as_rows[index]:
+                counting = min(counting, costs.cost_as_rows(count, later_cells / tid_count))
+            rarity = min(_BINS * np.log(tid_count / count) / budget, _BINS)
+            result[pair] = counting + per_itemset * _add_item(subsets, rarity)
+            later_cells += count

@@ -1,0 +1,159 @@
+"""The paper's initial step, for counts: find the frequent pairs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import apache_beam as beam
+import numpy as np
+
+from transforms.elements import at_bundle_end, batch_element
+from transforms.kernels.arrays import Lists, narrowed
+from transforms.kernels.families import expand
+from transforms.kernels.pairs import count_column_pairs, count_row_pairs
+from transforms.kernels.rows import add_class_cells, cut_rows
+from transforms.kernels.search import Limits, search_rows, whole_classes
+from transforms.options import Selection
+from transforms.ranking import RankedBlock, RankItems
+from transforms.shuffling import GroupBySlot, worker_count
+from transforms.vocabulary import Vocabulary
+
+_MOST_BASKETS_TABLED = 1 << 30  # The table's counts are int32.
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class PairCounts:
+    """The frequent pairs of some whole classes, sorted by rank. Pair `i` is `(prefixes[i], seconds[i])`.
+
+    `class_cells[i]` is how many cells the class of `prefixes[i]` takes as rows.
+    """
+
+    prefixes: np.ndarray
+    seconds: np.ndarray
+    counts: np.ndarray
+    class_cells: np.ndarray
+
+    def as_dict(self, vocabulary: Vocabulary) -> dict[tuple[str, str], int]:
+        prefixes, seconds = (vocabulary.names.take(ranks).to_pylist() for ranks in (self.prefixes, self.seconds))
+        return dict(zip(zip(prefixes, seconds, strict=True), self.counts.tolist(), strict=True))
+
+    @classmethod
+    def sorting(cls, pairs: np.ndarray, counts: np.ndarray, cells_by_item: np.ndarray) -> Self:
+        prefixes, seconds = pairs.T
+        order = np.argsort(prefixes.astype(np.int64) << 32 | seconds)
+        return cls(prefixes[order], seconds[order], counts[order], cells_by_item[prefixes[order]])
+
+
+class CountPairs(beam.PTransform):
+    """In: baskets, blocks or ranked blocks. Out: `PairCounts`. More than `max_results` pairs in a shard are refused.
+
+    Pairs are summed in shards, by prefix. Those of the commonest items go into a table. A rarer prefix sends its few
+    rows to its shard instead, so memory never grows with the square of the vocabulary or of a basket's length.
+    """
+
+    def __init__(self, vocabulary: beam.PCollection[Vocabulary], *, max_results: int = 0) -> None:
+        super().__init__()
+        self._vocabulary, self._selection = vocabulary, Selection(max_results=max_results)
+
+    def expand(self, baskets: beam.PCollection) -> beam.PCollection[PairCounts]:
+        vocabulary, shards = beam.pvalue.AsSingleton(self._vocabulary), worker_count(baskets.pipeline)
+        return (
+            baskets
+            | RankItems(self._vocabulary)
+            | "CountInBundles" >> beam.ParDo(_CountInBundle(shards), vocabulary)
+            | GroupBySlot()
+            | "KeepFrequent" >> beam.FlatMap(_keep_frequent, vocabulary, shards, self._selection)
+        )
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class _ShardPart:
+    """For a shard's prefixes: the rows of the rare ones, or else the table's lines and every class's cells."""
+
+    rows: np.ndarray | None = None
+    table: np.ndarray | None = None
+    class_cells: np.ndarray | None = None
+
+
+def _tabled_prefixes(vocabulary: Vocabulary, shard: int, shards: int) -> slice:
+    """The lines of the table whose prefix is `shard` modulo `shards`."""
+    return slice((shard - vocabulary.first_tabled) % shards, None, shards)
+
+
+class _CountInBundle(beam.DoFn):
+    def __init__(self, shards: int) -> None:
+        self._shards = shards
+
+    def start_bundle(self) -> None:
+        self._baskets = 0
+
+    def process(self, block: RankedBlock, vocabulary: Vocabulary) -> Iterator[tuple[int, _ShardPart]]:
+        first_tabled = vocabulary.first_tabled
+        if not self._baskets:
+            self._vocabulary = vocabulary
+            self._table = np.zeros((len(vocabulary) - first_tabled,) * 2, np.int32)
+            self._class_cells = np.zeros(len(vocabulary) + 1, np.int64)
+        self._baskets += block.baskets
+        rows = block.rows
+        add_class_cells(rows, self._class_cells)
+        count_row_pairs(rows, first_tabled, vocabulary.first_dense, self._table)
+        count_column_pairs(block.columns, self._table)
+        if first_tabled:
+            shard_of_item = Lists.of(np.arange(len(vocabulary)) < first_tabled, np.arange(first_tabled) % self._shards)
+            for shard, cut in enumerate(cut_rows(rows, shard_of_item, self._shards)):
+                if len(cut):
+                    yield shard, _ShardPart(rows=narrowed(cut))
+        if self._baskets > _MOST_BASKETS_TABLED:
+            yield from self._flush()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        yield from map(at_bundle_end, self._flush())
+
+    def _flush(self) -> Iterator[tuple[int, _ShardPart]]:
+        for shard in range(self._shards if self._baskets else 0):
+            lines = narrowed(self._table[_tabled_prefixes(self._vocabulary, shard, self._shards)])
+            yield shard, _ShardPart(table=lines, class_cells=self._class_cells[shard : -1 : self._shards])
+        self._baskets = 0
+
+
+def _keep_frequent(
+    keyed: tuple[int, Iterable[_ShardPart]], vocabulary: Vocabulary, shards: int, selection: Selection
+) -> Iterator[PairCounts]:
+    shard, parts = keyed
+    tabled = np.arange(vocabulary.first_tabled, len(vocabulary), dtype=np.int32)
+    prefixes = tabled[_tabled_prefixes(vocabulary, shard, shards)]
+    table, class_cells = np.zeros((len(prefixes), len(tabled)), np.int64), np.zeros(len(vocabulary), np.int64)
+    rare_rows = []
+    for part in parts:
+        if part.rows is not None:
+            rare_rows.append(part.rows)
+        else:
+            table += part.table
+            class_cells[shard::shards] += part.class_cells
+
+    lines, seconds = np.nonzero(table >= vocabulary.min_count)
+    if total := len(lines):
+        yield PairCounts(prefixes[lines], tabled[seconds], table[lines, seconds], class_cells[prefixes[lines]])
+    for pairs, counts in _count_rare_pairs(rare_rows, np.arange(shard, vocabulary.first_tabled, shards), vocabulary):
+        total += len(counts)
+        selection.check_size(total)
+        yield PairCounts.sorting(pairs, counts, class_cells)
+
+
+def _count_rare_pairs(
+    rows: list[np.ndarray], prefixes: np.ndarray, vocabulary: Vocabulary
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of pairs and their counts, with no class cut in two."""
+    if not rows:
+        return
+    pairs, counts = np.empty((0, 2), np.int32), np.empty(0, np.int64)
+    for families in search_rows(rows, len(vocabulary), whole_classes(prefixes), Limits(vocabulary.min_count, 2, 2)):
+        for more_pairs, more_counts in expand(families, 2, 2):
+            pairs, counts = np.concatenate([pairs, more_pairs.values.reshape(-1, 2)]), np.append(counts, more_counts)
+            if whole := int(np.searchsorted(pairs[:, 0], pairs[-1, 0])):
+                yield pairs[:whole], counts[:whole]
+                pairs, counts = pairs[whole:], counts[whole:]
+    if len(counts):
+        yield pairs, counts

@@ -1,0 +1,46 @@
+"""Which group mines what."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from transforms.elements import batch_element
+from transforms.kernels.arrays import Lists
+from transforms.vocabulary import Vocabulary
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Group `g` mines `tasks[g]`: classes, or ranges of a split class's second items (see `kernels.search.TASK`).
+
+    `weights` and `predicted_bytes` have an entry for each group. No group is empty.
+    """
+
+    vocabulary: Vocabulary
+    tasks: list[np.ndarray]
+    weights: np.ndarray
+    predicted_bytes: np.ndarray
+
+    def prefixes(self, group: int) -> list[str]:
+        """The items whose classes the group mines, in whole or in part."""
+        return self.vocabulary.names.take(np.unique(self.tasks[group]["prefix"])).to_pylist()
+
+    def sparse_tasks(self, group: int) -> np.ndarray:
+        return self.tasks[group][self.tasks[group]["prefix"] < self.vocabulary.first_dense]
+
+    def dense_tasks(self, group: int) -> np.ndarray:
+        return self.tasks[group][self.tasks[group]["prefix"] >= self.vocabulary.first_dense]
+
+    @cached_property
+    def first_columns(self) -> list[int]:
+        """For each group, the first dense item whose bitmap it needs. It needs all later ones too."""
+        return [int(self.dense_tasks(g)["prefix"].min(initial=len(self.vocabulary))) for g in range(len(self.tasks))]
+
+    @cached_property
+    def groups_of_sparse_prefix(self) -> Lists:
+        prefixes = [np.unique(self.sparse_tasks(group)["prefix"]) for group in range(len(self.tasks))]
+        groups = np.repeat(np.arange(len(prefixes)), np.array([*map(len, prefixes)], np.int64))
+        flat = np.concatenate([np.empty(0, np.int32), *prefixes])
+        return Lists.of(np.bincount(flat, minlength=len(self.vocabulary)), groups[np.argsort(flat, kind="stable")])

@@ -1,0 +1,65 @@
+"""The frequent items, and the numbers that stand for them."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transforms import text
+from transforms.elements import batch_element
+from transforms.kernels.dictionary import Dictionary
+
+# The commonest items have their pairs counted in a square table.
+MOST_TABLED_ITEMS = 2048
+# Above about this share of baskets, a class is built faster from bitmaps than from rows.
+_DENSE_SHARE = 0.08
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The frequent items by rising count, then by text. An item's position here is its rank.
+
+    Ranks from `first_dense` on are dense: their classes are mined from bitmaps, and the others' from rows.
+    """
+
+    names: pa.Array
+    counts: np.ndarray
+    baskets: int
+    min_count: int
+
+    @classmethod
+    def ranking(cls, names: pa.Array, counts: np.ndarray, baskets: int, min_count: int) -> "Vocabulary":
+        table = pa.table({"count": counts, "name": names})
+        order = pc.sort_indices(table, [("count", "ascending"), ("name", "ascending")]).to_numpy()
+        return cls(names.take(order), counts[order], baskets, min_count)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def first_tabled(self) -> int:
+        return max(0, len(self) - MOST_TABLED_ITEMS)
+
+    @cached_property
+    def first_dense(self) -> int:
+        return max(self.first_tabled, int(np.searchsorted(self.counts, _DENSE_SHARE * self.baskets)))
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        return Dictionary.of(text.from_arrow(self.names))
+
+    @cached_property
+    def names_by_text(self) -> pa.Array:
+        return self.names.sort()
+
+    @cached_property
+    def text_positions(self) -> np.ndarray:
+        """Where each rank stands in `names_by_text`."""
+        return (pc.rank(self.names).to_numpy() - 1).astype(np.int32)

@@ -1,0 +1,70 @@
+"""Weighs classes, and cuts the heavy ones into parts by their second item."""
+
+import numpy as np
+
+from transforms.kernels import costs
+from transforms.kernels.search import ANY_SECOND
+from transforms.kernels.weights import second_costs
+from transforms.pair_counts import PairCounts
+from transforms.vocabulary import Vocabulary
+
+# A part of a class runs from `first_second` to where the class's next part starts. `weight` is its own, and `set_up`
+# is the weight of building the class, which each group that has a part of it bears again.
+PART = np.dtype(
+    [("prefix", np.int32), ("first_second", np.int32), ("weight", float), ("set_up", float), ("cells", np.int64)]
+)
+
+
+def paper_weights(pairs: PairCounts) -> np.ndarray:
+    """Equation 1: log(n - 1) + log(sum of the n tid-lists' lengths). A class of one pair has nothing to intersect."""
+    starts = _starts(pairs.prefixes)
+    sizes = np.diff(starts, append=len(pairs.prefixes))
+    parts = _one_for_each_pair(pairs)[starts]
+    parts["weight"] = np.log(np.maximum(sizes - 1, 1)) + np.log(np.add.reduceat(pairs.counts, starts))
+    parts["weight"][sizes == 1] = 0
+    return parts
+
+
+def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
+    """A part for each pair, weighed in predicted nanoseconds."""
+    starts = _starts(pairs.prefixes)
+    offsets, prefixes = np.append(starts, len(pairs.prefixes)), pairs.prefixes[starts]
+    as_rows, sizes, counts = prefixes < vocabulary.first_dense, np.diff(offsets), vocabulary.counts[prefixes]
+    from_rows = costs.DISTANT_ROW * counts + 3 * costs.CELL * pairs.class_cells[starts]
+    vectors = vocabulary.baskets / 512
+    from_columns = vectors * ((len(vocabulary) - prefixes) * costs.FAST_VECTOR + sizes * costs.FAST_COMPRESSED_VECTOR)
+
+    parts = _one_for_each_pair(pairs)
+    parts["weight"] = second_costs(offsets, pairs.counts, counts, as_rows, vocabulary.min_count)
+    parts["set_up"] = np.repeat(np.where(as_rows, from_rows, from_columns), sizes)
+    return parts
+
+
+def joined(parts: np.ndarray, into: int) -> np.ndarray:
+    """Joins each class's neighbouring parts until they weigh about `1 / into` of all, or twice their set-up."""
+    starts = _starts(parts["prefix"])
+    before = np.cumsum(parts["weight"]) - parts["weight"]
+    before_in_class = before - np.repeat(before[starts], np.diff(starts, append=len(parts)))
+    wanted = np.maximum((parts["weight"].sum() + parts["set_up"][starts].sum()) / into, 2 * parts["set_up"])
+    kept = np.union1d(starts, _starts(np.floor(before_in_class / wanted)))
+    result = parts[kept]
+    result["weight"] = np.add.reduceat(parts["weight"], kept)
+    return result
+
+
+def second_ranges(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each part starts and stops. A class's parts cover every second item between them."""
+    opens = np.diff(parts["prefix"], prepend=-1) != 0
+    firsts = np.where(opens, 0, parts["first_second"])
+    return firsts, np.where(np.roll(opens, -1), ANY_SECOND, np.roll(firsts, -1))
+
+
+def _one_for_each_pair(pairs: PairCounts) -> np.ndarray:
+    parts = np.zeros(len(pairs.prefixes), PART)
+    parts["prefix"], parts["first_second"], parts["cells"] = pairs.prefixes, pairs.seconds, pairs.class_cells
+    return parts
+
+
+def _starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.diff(values, prepend=-1))
