@@ -9,6 +9,7 @@ from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 from pipelines.engines import installs, jvm
+from pipelines.engines.jars import cached_jar
 from pipelines.engines.loopback import HOST, free_port, is_listening
 from pipelines.engines.loopback_agent import agent_flags
 from pipelines.engines.processes import Processes
@@ -56,6 +57,7 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
     jvm.write_flink_settings(
         folder,
         {
+            **jvm.FLINK_LOOPBACK_SETTINGS,
             **jvm.flink_memory(slots * len(NODES), len(NODES)),
             "rest.port": rest_port,
             "jobmanager.rpc.port": free_port(),
@@ -67,6 +69,7 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
             "restart-strategy.fixed-delay.delay": "2 s",
             # A node is given up after two heartbeats that cannot be delivered.
             "heartbeat.interval": 500,
+            "classloader.resolve-order": "parent-first",
             # Flink's shell scripts, which the distribution lacks, would derive these.
             "taskmanager.cpu.cores": slots,
             "taskmanager.memory.task.heap.size": f"{memory_gib}g",
@@ -78,7 +81,9 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
             "taskmanager.memory.jvm-overhead.max": "256m",
         },
     )
-    flink = [java, *jvm_flags, f"-Xmx{memory_gib}g", "-Dlog4j2.level=INFO", "-cp", f"{home}/lib/*"]
+    # Beam keeps its Python workers from one stage to the next only if it is on Flink's own class path.
+    class_path = f"{home}/lib/*:{cached_jar('flink')}"
+    flink = [java, *jvm_flags, f"-Xmx{memory_gib}g", "-Dlog4j2.level=INFO", "-cp", class_path]
     master = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
     node = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
     processes.start("jobmanager", [*flink, master, "--configDir", str(folder)])

@@ -20,8 +20,8 @@ def distribution(name: str, version: str) -> Path:
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             draft = Path(scratch, folder.name)
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", draft]
-            install = subprocess.run([*pip, f"{name}=={version}"], capture_output=True, text=True)
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target"]
+            install = subprocess.run([*pip, str(draft), f"{name}=={version}"], capture_output=True, text=True)
             if install.returncode:
                 raise UserError(f"pip cannot install {name} {version}. It said: {install.stderr.strip()[-500:]}")
             draft.replace(folder)

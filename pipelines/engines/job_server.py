@@ -84,9 +84,12 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
 def _for_flink(options: PipelineOptions, scratch: Path) -> tuple[dict[str, object], list[str]]:
     flink = options.view_as(FlinkRunnerOptions)
     master = FlinkRunner.add_http_scheme(flink.flink_master)
-    if master != "[local]":
-        return {}, [f"--flink-master={master}"]
-    jvm.write_flink_settings(scratch, {"rest.bind-port": 0, **jvm.flink_memory(max(flink.parallelism, 1))})
+    # All values of a key travel as one record, which may outgrow a sort buffer. Despite the setting's name, Flink
+    # reads it where the job is submitted.
+    settings: dict[str, object] = {"taskmanager.runtime.large-record-handler": "true"}
+    if master == "[local]":
+        settings |= {**jvm.FLINK_LOOPBACK_SETTINGS, "rest.bind-port": 0, **jvm.flink_memory(max(flink.parallelism, 1))}
+    jvm.write_flink_settings(scratch, settings)
     return {}, [f"--flink-master={master}", f"--flink-conf-dir={os.environ.get('FLINK_CONF_DIR', scratch)}"]
 
 

@@ -23,15 +23,13 @@ JVM_FLAGS = (
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
 
-FLINK_SETTINGS = {
+FLINK_LOOPBACK_SETTINGS = {
     "jobmanager.bind-host": HOST,
     "jobmanager.rpc.address": HOST,
     "taskmanager.bind-host": HOST,
     "taskmanager.host": HOST,
     "rest.bind-address": HOST,
     "rest.address": HOST,
-    # All values of a key travel as one record, which may be larger than a sort buffer.
-    "taskmanager.runtime.large-record-handler": "true",
 }
 
 SPARK_LOOPBACK_VARIABLES = {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST}
@@ -67,5 +65,5 @@ def as_properties(settings: Mapping[str, object]) -> list[str]:
 
 
 def write_flink_settings(folder: Path, settings: Mapping[str, object]) -> None:
-    lines = (f"{name}: {value}\n" for name, value in {**FLINK_SETTINGS, **settings}.items())
+    lines = (f"{name}: {value}\n" for name, value in settings.items())
     (folder / "flink-conf.yaml").write_text("".join(lines))

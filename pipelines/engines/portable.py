@@ -23,7 +23,7 @@ from pipelines.engines.workers import worker_pool
 from transforms.errors import UserError
 from transforms.shuffling import spark_partitions, usable_cores
 
-_KEEP_WORKERS_MILLISECONDS = 3_600_000
+_KEEP_WORKERS_MILLISECONDS = 30_000
 
 
 @contextmanager

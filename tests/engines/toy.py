@@ -81,7 +81,8 @@ def finish(launcher):
 
 def run(folder, *flags):
     """The bundles of a run that succeeds in silence."""
-    assert finish(launch(folder / "report.json", *flags)) == (0, [])
+    outcome = finish(launch(folder / "report.json", *flags))
+    assert outcome == (0, []), outcome
     return json.loads((folder / "report.json").read_text())
 
 
