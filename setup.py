@@ -16,7 +16,7 @@ setup(
     package_data={"": ["py.typed"]},
     install_requires=requirements,
     extras_require={
-        "test": ["pytest", "build"],
+        "test": ["build", "pytest", "setuptools>=70.1"],
         "lint": ["mypy", "ruff"],
         "benchmark": ["pandas", "polars", "pyfim", "rusket", "scipy"],
     },

@@ -11,7 +11,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
-from transforms.errors import UserError
+from transforms.errors import UserError, quoted
 from transforms.shuffling import usable_cores
 
 _IN_PROCESS = ("", "direct", "switchingdirect", "fnapi")
@@ -47,7 +47,14 @@ def _engine(options: PipelineOptions) -> Iterator[Any]:
         with configured(options):
             yield None
     else:
-        yield None
+        yield _runner_named(options.view_as(StandardOptions).runner)
+
+
+def _runner_named(name: str) -> Any:
+    try:
+        return beam.runners.create_runner(name)
+    except (ValueError, ImportError) as error:
+        raise UserError(f"--runner {quoted(name)} cannot be used. {error}") from None
 
 
 @contextlib.contextmanager

@@ -42,7 +42,9 @@ class ColumnClasses(NamedTuple):
         return search_columns(self.items, self.columns, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
-        return {int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, self.columns, strict=True)}
+        return {
+            int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, self.columns, strict=True)
+        }
 
 
 def tid_lists_of(forms: Iterable[RowClasses | ColumnClasses]) -> Iterator[tuple[tuple[int, int], BitMap]]:

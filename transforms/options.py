@@ -46,7 +46,9 @@ class Threshold(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_support is None and self.min_count is None:
-            raise UserError("Give --min_support (a share of the baskets, such as 1%) or --min_count (a number of them).")
+            raise UserError(
+                "Give --min_support (a share of the baskets, such as 1%) or --min_count (a number of them)."
+            )
         if self.min_support is not None and self.min_count is not None:
             raise UserError("Give --min_support or --min_count, not both.")
 

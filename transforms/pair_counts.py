@@ -70,11 +70,10 @@ class CountPairs(beam.PTransform):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class _ShardPart:
-    """For a shard's prefixes: the rows of the rare ones, or else the table's lines and every class's cells."""
+    """For a shard's prefixes: the rows of the rare ones, or else each class's number of cells and the table's lines."""
 
-    rows: np.ndarray | None = None
+    cells: np.ndarray
     table: np.ndarray | None = None
-    class_cells: np.ndarray | None = None
 
 
 def _tabled_prefixes(vocabulary: Vocabulary, shard: int, shards: int) -> slice:
@@ -104,7 +103,7 @@ class _CountInBundle(beam.DoFn):
             shard_of_item = Lists.of(np.arange(len(vocabulary)) < first_tabled, np.arange(first_tabled) % self._shards)
             for shard, cut in enumerate(cut_rows(rows, shard_of_item, self._shards)):
                 if len(cut):
-                    yield shard, _ShardPart(rows=narrowed(cut))
+                    yield shard, _ShardPart(narrowed(cut))
         if self._baskets > _MOST_BASKETS_TABLED:
             yield from self._flush()
 
@@ -114,7 +113,7 @@ class _CountInBundle(beam.DoFn):
     def _flush(self) -> Iterator[tuple[int, _ShardPart]]:
         for shard in range(self._shards if self._baskets else 0):
             lines = narrowed(self._table[_tabled_prefixes(self._vocabulary, shard, self._shards)])
-            yield shard, _ShardPart(table=lines, class_cells=self._class_cells[shard : -1 : self._shards])
+            yield shard, _ShardPart(self._class_cells[shard : -1 : self._shards], lines)
         self._baskets = 0
 
 
@@ -127,11 +126,11 @@ def _keep_frequent(
     table, class_cells = np.zeros((len(prefixes), len(tabled)), np.int64), np.zeros(len(vocabulary), np.int64)
     rare_rows = []
     for part in parts:
-        if part.rows is not None:
-            rare_rows.append(part.rows)
+        if part.table is None:
+            rare_rows.append(part.cells)
         else:
             table += part.table
-            class_cells[shard::shards] += part.class_cells
+            class_cells[shard::shards] += part.cells
 
     lines, seconds = np.nonzero(table >= vocabulary.min_count)
     if total := len(lines):

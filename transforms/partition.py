@@ -109,7 +109,9 @@ class _Planner:
         members = np.split(np.argsort(groups, kind="stable"), offsets_of(np.bincount(groups))[1:-1])
         cells_from = np.cumsum(vocabulary.counts[::-1])[::-1]
         predicted_bytes = [_predict_bytes(parts[own], vocabulary, cells_from) for own in members]
-        return Plan(vocabulary, [tasks[own] for own in members], np.bincount(groups, weights), np.array(predicted_bytes))
+        return Plan(
+            vocabulary, [tasks[own] for own in members], np.bincount(groups, weights), np.array(predicted_bytes)
+        )
 
 
 def _predict_bytes(parts: np.ndarray, vocabulary: Vocabulary, cells_from: np.ndarray) -> int:

@@ -1,6 +1,6 @@
 """Items as text: what makes two of them the same, and the forms that a column of them takes."""
 
-import numbers
+import math
 import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
@@ -54,6 +54,6 @@ def text_of(item: Any) -> str:
     # NaN and NaT differ from themselves, and pandas' NA does not say.
     if item is None or str(item != item) != "False":
         return ""
-    if isinstance(item, numbers.Real | Decimal) and not isinstance(item, bool) and abs(item) != np.inf:
-        return str(int(item)) if item == int(item) else str(item)
+    if isinstance(item, float | np.floating | Decimal) and math.isfinite(item) and item == int(item):
+        return str(int(item))
     return str(item)

@@ -112,7 +112,7 @@ class Lines:
         if (code := pc.index(pc.and_not(is_quoted, well_formed), True).as_py()) >= 0:
             self.refuse(
                 cells.starts[np.argmax(codes == code)],
-                'text follows the quote that closes a cell. Put the whole cell in quotes, and write a quote in it as "".',
+                'text follows the quote that closes a cell. Quote the whole cell, and write a quote in it as "".',
             )
         inside = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(names), 1, -1)
         return pc.if_else(is_quoted, pc.replace_substring(inside, '""', '"'), names)

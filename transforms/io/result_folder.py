@@ -1,8 +1,8 @@
 """The folder that holds a result, and the swap that finishes one.
 
-    _staging/         shards that are being written
-    itemsets/         the finished result's shards
-    summary.json      written last: it marks a finished result
+_staging/         shards that are being written
+itemsets/         the finished result's shards
+summary.json      written last: it marks a finished result
 """
 
 import json

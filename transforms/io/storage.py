@@ -68,7 +68,9 @@ def match(pattern: str) -> list[FileMetadata]:
 
 
 def names_in(folder: str) -> list[str]:
-    """The names of the files directly in a folder, which need not exist."""
+    """The names directly in a folder, which need not exist."""
+    if is_local(folder):
+        return os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.basename(file.path) for file in match(join(glob.escape(folder), "*"))]
 
 

@@ -1,4 +1,4 @@
-"""What the search's steps cost, in rough nanoseconds. The search picks layouts by these, and the plan weighs by them."""
+"""What the search's steps cost, in rough nanoseconds. It picks layouts by these, and the plan weighs by them."""
 
 from transforms.kernels.compiling import inlined
 from transforms.kernels.processor import HAS_PEXT, HAS_VECTOR_POPCOUNT

@@ -10,7 +10,7 @@ tid-lists. It holds the tid-lists in whichever layout is cheaper to search:
 A child's extensions, cells and words lie right after its parent's, so popping a node frees them.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -38,7 +38,9 @@ NODE = np.dtype(
         ("words_stop", np.int64),
     ]
 )
-Node = Extension = Any  # Records of the two types above.
+# Records of the two types above.
+Node: TypeAlias = Any
+Extension: TypeAlias = Any
 
 # A node's whole subtree intersects about this many times as often as the node does alone.
 _SUBTREE_GROWTH = 3.0

@@ -97,7 +97,7 @@ def gather_suffixes(cells: np.ndarray, starts: np.ndarray, target: np.ndarray) -
 
 
 @inlined
-def keep_cells(cells: np.ndarray, kept: np.ndarray) -> int:
+def keep_cells(cells: np.ndarray, kept: np.ndarray) -> np.int64:
     """Moves the cells whose `kept` is not zero to the front, and returns how many there are."""
     size = np.uint64(0)
     for item in cells:

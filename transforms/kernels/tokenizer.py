@@ -53,7 +53,7 @@ def _closing_quote(text: np.ndarray, opening: int) -> int:
 @kernel
 def _find_cells(
     text: np.ndarray, syntax: Syntax, starts: np.ndarray, stops: np.ndarray, offsets: np.ndarray
-) -> tuple[int, int]:
+) -> tuple[np.int64, int]:
     cells = lines = first_cell = np.uint64(0)
     offsets[0] = start = end = 0
     quoted_until = _closing_quote(text, 0) if syntax.quoting and text[0] == _QUOTE else 0

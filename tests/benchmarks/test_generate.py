@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from benchmarks.generate import documents, quest, write_baskets
+from tests.oracle import frequent
+
+
+def baskets_of(generator, **options):
+    return [basket for chunk in generator(**options) for basket in chunk.to_pylist()]
+
+
+@pytest.mark.parametrize("generator", [quest, documents])
+def test_a_seed_fixes_the_baskets(generator):
+    first, again, other = (baskets_of(generator, baskets=200, items=500, seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+    assert len(first) == 200
+    assert all(basket and basket == sorted(set(basket)) and basket[-1] < 500 for basket in first)
+
+
+def test_quest_baskets_have_the_asked_length_and_hold_patterns():
+    baskets = baskets_of(quest, baskets=3000, basket_length=6, patterns=50)
+    assert np.mean([*map(len, baskets)]) == pytest.approx(6, rel=0.15)
+    assert frequent(baskets, 30, 4, 4)
+
+
+def test_documents_are_long_with_a_few_common_words_and_many_rare():
+    counts = np.unique(np.concatenate(baskets_of(documents, baskets=1000)), return_counts=True)[1]
+    assert counts.sum() / 1000 == pytest.approx(160, rel=0.1)
+    assert counts.max() > 950
+    assert np.median(counts) == 1
+
+
+def test_writes_one_basket_a_line(tmp_path):
+    write_baskets(quest(baskets=20), tmp_path / "q.dat")
+    lines = (tmp_path / "q.dat").read_text().splitlines()
+    assert [[*map(int, line.split())] for line in lines] == baskets_of(quest, baskets=20)

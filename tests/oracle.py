@@ -1,0 +1,48 @@
+"""Right answers by brute force, and seeded baskets to ask about."""
+
+import random
+from collections import Counter
+from itertools import combinations
+
+SHOP = [
+    ["cracker", "beer"],
+    ["chicken", "pizza"],
+    ["coke", "cracker", "beer"],
+    ["coke", "cracker"],
+    ["beer", "chicken", "coke"],
+    ["chicken", "coke"],
+]
+
+
+def frequent(baskets, min_count, min_length=1, max_length=None):
+    counts = Counter()
+    for basket, repeats in Counter(tuple(sorted(set(basket))) for basket in baskets).items():
+        for length in range(min_length, min(len(basket), max_length or len(basket)) + 1):
+            for itemset in combinations(basket, length):
+                counts[itemset] += repeats
+    return {itemset: count for itemset, count in counts.items() if count >= min_count}
+
+
+def random_baskets(seed):
+    """Baskets of one of several shapes, with a threshold that leaves a fair number of itemsets."""
+    rng = random.Random(seed)
+    shape = ["dense", "sparse", "skewed", "patterns"][seed % 4]
+    if shape == "dense":
+        shares = [rng.choice([0.3, 0.6, 0.9, 1.0]) for _ in range(rng.randint(3, 10))]
+        baskets = [[i for i, share in enumerate(shares) if rng.random() < share] for _ in range(rng.randint(5, 1500))]
+        min_count = rng.randint(1, len(baskets) // 4 + 1)
+    elif shape == "sparse":
+        baskets = [rng.choices(range(150), k=rng.randint(1, 7)) for _ in range(rng.randint(50, 2500))]
+        min_count = rng.randint(1, 3)
+    elif shape == "skewed":
+        weights = [1 / rank for rank in range(1, 300)]
+        baskets = [rng.choices(range(299), weights, k=rng.randint(1, 8)) for _ in range(rng.randint(50, 2000))]
+        min_count = rng.randint(2, 6)
+    else:
+        patterns = [rng.sample(range(120), rng.randint(2, 4)) for _ in range(60)]
+        baskets = [
+            [item for pattern in rng.sample(patterns, 2) for item in pattern if rng.random() < 0.9]
+            for _ in range(rng.randint(50, 1500))
+        ]
+        min_count = rng.randint(2, 8)
+    return [[f"i{item}" for item in basket] for basket in baskets if basket], min_count

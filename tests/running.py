@@ -1,0 +1,71 @@
+"""Runs pipelines on the in-process engine, and reads what they leave."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import apache_beam as beam
+import pyarrow.parquet as pq
+
+from pipelines.running import run_graph
+
+ROOT = Path(__file__).parent.parent
+_collected = []
+
+
+def _keep(element):
+    _collected.append(element)
+
+
+def collect(build, workers=2):
+    """The elements of the PCollection that `build(pipeline)` returns."""
+    _collected.clear()
+    run_graph(lambda pipeline: build(pipeline) | "Collect" >> beam.Map(_keep), [f"--direct_num_workers={workers}"])
+    return list(_collected)
+
+
+def as_counts(rows):
+    rows = [(tuple(items), count) for items, count, *_ in rows]
+    assert len(rows) == len(dict(rows)), "a row is repeated"
+    return dict(rows)
+
+
+def write_baskets(path, baskets, separator=" "):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(separator.join(basket) + "\n" for basket in baskets), encoding="utf-8")
+    return path
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def itemsets_in(folder):
+    """Reads a result of any format, without the project's help."""
+    rows = []
+    for shard in (folder / "itemsets").glob("itemsets-*"):
+        if shard.suffix == ".parquet":
+            rows += [row.values() for row in pq.ParquetFile(shard).read().to_pylist()]
+            continue
+        with shard.open(encoding="utf-8", newline="\n") as lines:
+            if shard.suffix == ".csv":
+                rows += [(json.loads(row["items"]), int(row["count"])) for row in csv.DictReader(lines)]
+            elif shard.suffix == ".jsonl":
+                rows += [json.loads(line).values() for line in lines]
+            else:
+                rows += [(sorted(items), int(count[1:-2])) for *items, count in (line.split(" ") for line in lines)]
+    return as_counts(rows)
+
+
+def python(*arguments, cwd=ROOT, **environment):
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )

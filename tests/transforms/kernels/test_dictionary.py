@@ -1,0 +1,35 @@
+import random
+
+import numpy as np
+
+from transforms import text
+from transforms.kernels.dictionary import ABSENT, Dictionary
+
+
+def texts(names):
+    return text.from_arrow(text.strings(names))
+
+
+def random_names(seed, count):
+    rng = random.Random(seed)
+    return ["".join(rng.choices("ab\0é", k=rng.choice([0, 1, 6, 7, 8, 9, 15, 16, 17, 40]))) for _ in range(count)]
+
+
+def test_numbers_strings_by_first_sight_as_it_grows():
+    dictionary, wanted = Dictionary(), {}
+    for seed in range(3):
+        names = random_names(seed, 20_000)
+        codes = dictionary.add_texts(texts(names))
+        assert codes.tolist() == [wanted.setdefault(name, len(wanted)) for name in names]
+    assert text.to_arrow(dictionary.texts).to_pylist() == list(wanted)
+
+    others = random_names(9, 5000)
+    assert dictionary.find_texts(texts(others)).tolist() == [wanted.get(name, ABSENT) for name in others]
+    assert len(dictionary) == len(wanted)
+
+
+def test_all_dictionaries_agree_on_shards():
+    names = [f"item{number}" for number in range(7000)]
+    forward, backward = (Dictionary.of(texts(order)).shards(7) for order in (names, names[::-1]))
+    assert forward.tolist() == backward[::-1].tolist()
+    assert np.bincount(forward).min() > 900

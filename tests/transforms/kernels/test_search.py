@@ -1,0 +1,83 @@
+"""The search alone, on inputs large enough to compress bitmaps, nest rows, fill buffers and grow arenas."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.oracle import frequent
+from transforms.kernels.arrays import Lists
+from transforms.kernels.baskets import sorted_rows
+from transforms.kernels.bitmaps import columns_of, store_compressed
+from transforms.kernels.compiling import kernel
+from transforms.kernels.families import count_by_length, expand
+from transforms.kernels.search import ANY_SECOND, TASK, Limits, search_columns, search_rows, whole_classes
+
+
+def search(layout, baskets, item_count, tasks, limits):
+    lists = Lists.of(np.array([*map(len, baskets)]), np.concatenate(baskets))
+    if layout == "rows":
+        results = search_rows([sorted_rows(lists, item_count, item_count)], item_count, tasks, limits)
+    else:
+        results = search_columns(np.arange(item_count), columns_of(lists, 0, item_count), tasks, limits)
+    found, tally = {}, Counter()
+    for families in results:
+        tally += count_by_length(families, limits.min_length, limits.max_length)
+        for itemsets, counts in expand(families, limits.min_length, limits.max_length):
+            values, offsets = itemsets.values.tolist(), itemsets.offsets.tolist()
+            for row, count in enumerate(counts.tolist()):
+                found[tuple(sorted(values[offsets[row] : offsets[row + 1]]))] = count
+    assert tally == Counter(map(len, found))
+    return found
+
+
+SHAPES = {
+    "compressible": (40, lambda rng: rng.choice(40, 6, replace=False), 8000, 3),
+    "sparse under common items": (
+        400,
+        lambda rng: np.append(rng.integers(3, 400, 3), [0, 1, 2][: rng.integers(4)]),
+        6000,
+        2,
+    ),
+    "more results than a buffer holds": (60, lambda rng: rng.choice(60, 10, replace=False), 250, 1),
+    "rows longer than a vector": (40, lambda rng: rng.choice(40, rng.integers(1, 40), replace=False), 60, 12),
+}
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_equals_brute_force(shape, layout):
+    item_count, draw, size, min_count = SHAPES[shape]
+    rng = np.random.default_rng(1)
+    baskets = [draw(rng) for _ in range(size)]
+    longest = 3 if shape == "rows longer than a vector" else 10
+    found = search(layout, baskets, item_count, whole_classes(np.arange(item_count)), Limits(min_count, 2, longest))
+    assert found == frequent([basket.tolist() for basket in baskets], min_count, 2, longest)
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+def test_a_part_of_a_class_is_the_itemsets_with_its_second_items(layout):
+    rng = np.random.default_rng(2)
+    baskets = [np.flatnonzero(rng.random(9) < [0.5, 0.9, 1, 0.4, 0.8, 1, 0.6, 0.7, 1]) for _ in range(300)]
+    tasks = np.array([(0, 0, 3), (0, 6, ANY_SECOND), (1, 4, 6)], TASK)
+    wanted = {
+        items: count
+        for items, count in frequent([basket.tolist() for basket in baskets], 5, 2).items()
+        if any(items[0] == prefix and first <= items[1] < stop for prefix, first, stop in tasks.tolist())
+    }
+    assert search(layout, baskets, 9, tasks, Limits(5, 2, 9)) == wanted
+
+
+@kernel
+def compress(source, mask, target):
+    store_compressed(source, mask, target)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.97, 1])
+def test_compression_keeps_the_bits_under_the_mask(share):
+    rng = np.random.default_rng(3)
+    source, mask = rng.random(2048) < 0.5, rng.random(2048) < share
+    target = np.full(33, 7, np.uint64)
+    compress(*(np.packbits(bits, bitorder="little").view(np.uint64) for bits in (source, mask)), target[:32])
+    bits = np.unpackbits(target[:32].view(np.uint8), bitorder="little")
+    assert bits.tolist() == [*source[mask], *[0] * (~mask).sum()]

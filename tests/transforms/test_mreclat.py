@@ -1,0 +1,106 @@
+import random
+from decimal import Decimal
+
+import apache_beam as beam
+import numpy as np
+import pytest
+from apache_beam.transforms.window import FixedWindows
+from apache_beam.typehints.schemas import named_fields_from_element_type
+
+from tests.oracle import SHOP, frequent, random_baskets
+from tests.running import as_counts, collect, write_baskets
+from transforms import Block, MREclat, ReadBaskets, UserError
+
+
+def mine(baskets, **options):
+    return as_counts(collect(lambda p: p | beam.Create(baskets) | MREclat(**options)))
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_equals_brute_force(seed, tmp_path):
+    baskets, min_count = random_baskets(seed)
+    rng = random.Random(seed)
+    min_length, max_length = rng.choice([(1, None), (1, None), (1, 2), (2, 3), (3, None), (4, 5)])
+    path = write_baskets(tmp_path / "in.dat", baskets)
+    read = ReadBaskets(path, block_bytes=rng.choice([500, 5000, 1 << 20]))
+    mined = MREclat(
+        min_count=min_count,
+        min_length=min_length,
+        max_length=max_length,
+        groups=rng.choice([None, 1, 3, 16, 200]),
+        balance=rng.choice(["cost", "paper"]),
+    )
+    rows = collect(lambda p: p | read | mined, workers=rng.randint(1, 3))
+    assert as_counts(rows) == frequent(baskets, min_count, min_length, max_length)
+    assert all(row.support == row.count / len(baskets) for row in rows)
+
+
+@pytest.mark.parametrize("groups", [1, 7])
+def test_more_items_than_the_pair_table_holds(groups):
+    rng = random.Random(1)
+    baskets = [[(start + step) % 3000 for step in rng.sample(range(6), 4)] for start in [*range(3000)] * 3]
+    baskets = [[*map(str, basket), *(["all"] if rng.random() < 0.5 else [])] for basket in baskets]
+    assert mine([Block.of(baskets)], min_count=3, groups=groups) == frequent(baskets, 3)
+
+
+def test_rows_have_a_schema():
+    rows = beam.Pipeline("FnApiRunner") | beam.Create(SHOP) | MREclat(min_count=2)
+    assert [name for name, _ in named_fields_from_element_type(rows.element_type)] == ["items", "count", "support"]
+
+
+def test_rows_survive_a_shuffle():
+    rows = collect(lambda p: p | beam.Create(SHOP) | MREclat(min_count=2) | beam.Reshuffle())
+    assert as_counts(rows) == frequent(SHOP, 2)
+
+
+@pytest.mark.parametrize("share", [0.07, "0.07", "7%", Decimal("0.07"), np.float64(0.07), 0.0601])
+def test_support_is_exact_and_rounds_up(share):
+    baskets = [["a"]] * 7 + [["b"]] * 6 + [[]] * 87
+    assert mine([Block.of(baskets)], min_support=share) == {("a",): 7}
+
+
+def test_items_become_clean_text():
+    baskets = [[17, " the\u0301", None, "007"], (17.0, "thé ", float("nan"), "", 7), {"17", 2.5}, None, []]
+    rows = collect(lambda p: p | beam.Create(baskets) | MREclat(min_count=1, max_length=1))
+    assert as_counts(rows) == {("17",): 3, ("thé",): 2, ("007",): 1, ("7",): 1, ("2.5",): 1}
+    assert max(row.support for row in rows) == 3 / 4
+
+
+def test_no_baskets_give_no_itemsets():
+    assert mine([], min_support=0.5) == {}
+
+
+@pytest.mark.parametrize("basket", ["milk", b"milk", 7, {"milk": 1}, ["a", ["b"]], ["a", ("b",)]])
+def test_refuses_what_is_no_basket(basket):
+    with pytest.raises(UserError, match="must be"):
+        mine([basket], min_count=1)
+
+
+def test_refuses_windows_at_construction():
+    windowed = beam.Pipeline("FnApiRunner") | beam.Create(SHOP) | beam.WindowInto(FixedWindows(60))
+    with pytest.raises(UserError, match="windowed"):
+        windowed | MREclat(min_count=1)
+
+
+def test_refuses_a_mistyped_option_at_construction():
+    with pytest.raises(UserError, match="Did you mean --max_length"):
+        MREclat(min_count=1, max_lenght=2)
+
+
+def test_the_limit_is_on_the_total_and_inclusive():
+    baskets, min_count = random_baskets(1)
+    total = len(frequent(baskets, min_count))
+    assert len(mine([Block.of(baskets)], min_count=min_count, groups=4, max_results=total)) == total
+    with pytest.raises(UserError, match="max_results"):
+        mine([Block.of(baskets)], min_count=min_count, groups=4, max_results=total - 1)
+
+
+def test_refuses_an_endless_result_that_has_no_perfect_extensions():
+    all_but_one = [[item for item in range(200) if item != missing] for missing in range(200)]
+    with pytest.raises(UserError, match="max_results"):
+        mine(all_but_one, min_count=1)
+
+
+def test_long_itemsets_are_found_without_the_short():
+    wide = [f"w{item:02}" for item in range(50)]
+    assert len(mine([wide], min_count=1, min_length=49)) == 51
