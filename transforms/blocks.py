@@ -14,23 +14,23 @@ from transforms import text
 from transforms.elements import at_bundle_end, batch_element, require_batch
 from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed
-from transforms.kernels.baskets import renumbered
-from transforms.kernels.dictionary import ABSENT, Dictionary
+from transforms.kernels.baskets import without_absent
+from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
 
 _CELLS_PER_BLOCK = 1 << 19
 
 
 @batch_element
 class BlockSource(ABC):
-    """Many baskets: a `Block`, or the place in a file from which one is loaded. Iterating gives lists of items."""
+    """Many baskets: a `Block`, lines of text, or their place in a file. Iterating gives lists of items."""
 
     @abstractmethod
-    def load(self) -> "Block": ...
+    def coded_by(self, coder: Coder) -> Lists:
+        """The baskets as the codes that `coder` gives their items, without those that it lacks. Codes may repeat."""
 
-    def coded_by(self, dictionary: Dictionary) -> Lists:
-        """The baskets as codes of `dictionary`, without the items that it lacks."""
-        block = self.load()
-        return renumbered(block.baskets, dictionary.find_texts(block.names))
+    def load(self) -> "Block":
+        dictionary = Dictionary()
+        return Block(self.coded_by(dictionary.add), dictionary.texts)
 
     def __iter__(self) -> Iterator[list[str]]:
         block = self.load()
@@ -41,7 +41,7 @@ class BlockSource(ABC):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class Block(BlockSource):
-    """Baskets as lists of codes into the block's own `names`, which are clean and distinct. Codes may repeat."""
+    """Baskets as lists of codes into the block's own `names`, which are clean. An empty name is no item."""
 
     baskets: Lists
     names: Texts
@@ -55,18 +55,22 @@ class Block(BlockSource):
 
     @classmethod
     def named(cls, baskets: Lists, names: pa.Array) -> Self:
-        """Cleans the names, merges those that become equal, and drops the empty."""
-        clean = text.from_arrow(text.cleaned(names))
-        filled = np.diff(clean.offsets) > 0
-        dictionary, codes = Dictionary(), np.full(clean.size, ABSENT, np.int32)
-        codes[filled] = dictionary.add(clean.data, clean.offsets[:-1][filled], clean.offsets[1:][filled])
-        return cls(renumbered(baskets, codes), dictionary.texts)
+        """Cleans the names."""
+        return cls(baskets, text.from_arrow(text.cleaned(names)))
 
-    def load(self) -> Self:
-        return self
+    def coded_by(self, coder: Coder) -> Lists:
+        return without_absent(Lists(self.baskets.offsets, codes_of(self.names, coder)[self.baskets.values]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names)
+
+
+def codes_of(names: Texts, coder: Coder) -> np.ndarray:
+    """The code of each name, or `ABSENT` for an empty one."""
+    data, starts, stops = names.spans
+    codes, filled = np.full(names.size, ABSENT, np.int32), stops > starts
+    codes[filled] = coder(data, starts[filled], stops[filled])
+    return codes
 
 
 def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts) -> Block:

@@ -12,13 +12,15 @@ from transforms import text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.elements import Gather, at_bundle_end, batch_element
 from transforms.kernels.arrays import Texts, grown, narrowed, offsets_of
-from transforms.kernels.baskets import count_baskets
+from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import Dictionary
 from transforms.options import Threshold
 from transforms.shuffling import GroupBySlot, worker_count
 from transforms.vocabulary import Vocabulary
 
 _MOST_NAMES_HELD = 1 << 23
+_MOST_BASKETS_HELD = 1 << 30  # Tallies are int32.
+_NAMES_PER_PART = 1 << 18
 
 
 class CountItems(beam.PTransform):
@@ -57,27 +59,16 @@ class _ItemCounts:
         return Texts(offsets_of(self.name_lengths), self.name_bytes)
 
 
-class _Totals:
-    def __init__(self) -> None:
-        self.dictionary = Dictionary()
-        self._counts = np.empty(0, np.int64)
-        self.baskets = 0
+def _select(dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> _ItemCounts:
+    names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
+    return _ItemCounts(narrowed(np.diff(names.offsets)), names.data, narrowed(counts[codes]), baskets)
 
-    @property
-    def counts(self) -> np.ndarray:
-        return self._counts[: len(self.dictionary)]
 
-    def add(self, distinct_names: Texts, counts: np.ndarray, baskets: int) -> None:
-        known = len(self.dictionary)
-        codes = self.dictionary.add_texts(distinct_names)
-        self._counts = grown(self._counts, len(self.dictionary), known)
-        self.counts[known:] = 0
-        np.add.at(self._counts, codes, counts.astype(np.int64))
-        self.baskets += baskets
-
-    def select(self, codes: np.ndarray) -> _ItemCounts:
-        names = text.from_arrow(text.to_arrow(self.dictionary.texts).take(codes))
-        return _ItemCounts(narrowed(np.diff(names.offsets)), names.data, narrowed(self.counts[codes]), self.baskets)
+def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
+    """With zeros for the codes from `known` to `size`."""
+    totals = grown(totals, size, known)
+    totals[known:size].view(np.uint8)[:] = 0
+    return totals
 
 
 class _CountInBundle(beam.DoFn):
@@ -85,12 +76,15 @@ class _CountInBundle(beam.DoFn):
         self._shards = shards
 
     def start_bundle(self) -> None:
-        self._totals = _Totals()
+        self._dictionary, self._tallies, self._baskets = Dictionary(), np.empty(0, TALLY), 0
 
     def process(self, source: BlockSource) -> Iterator[tuple[int, _ItemCounts]]:
-        block = source.load()
-        self._totals.add(block.names, count_baskets(block.baskets, block.names.size), block.baskets.size)
-        if len(self._totals.dictionary) > _MOST_NAMES_HELD:
+        known = len(self._dictionary)
+        baskets = source.coded_by(self._dictionary.add)
+        self._tallies = _extended(self._tallies, known, len(self._dictionary))
+        count_baskets(baskets, self._baskets, self._tallies)
+        self._baskets += baskets.size
+        if len(self._dictionary) > _MOST_NAMES_HELD or self._baskets > _MOST_BASKETS_HELD:
             yield from self._flush()
 
     def finish_bundle(self) -> Iterator[Any]:
@@ -98,19 +92,26 @@ class _CountInBundle(beam.DoFn):
 
     def _flush(self) -> Iterator[tuple[int, _ItemCounts]]:
         """Every shard hears of every basket, so each can work out the threshold by itself."""
-        totals, self._totals = self._totals, _Totals()
-        if totals.baskets:
-            shards = narrowed(totals.dictionary.shards(self._shards))
-            bounds = offsets_of(np.bincount(shards, minlength=self._shards))
-            for shard, codes in enumerate(np.split(np.argsort(shards, kind="stable"), bounds[1:-1])):
-                yield shard, totals.select(codes)
+        shards = narrowed(self._dictionary.shards(self._shards))
+        bounds = offsets_of(np.bincount(shards, minlength=self._shards))
+        for shard, codes in enumerate(np.split(np.argsort(shards, kind="stable"), bounds[1:-1])):
+            # Flink sorts what it shuffles, and has no room for a huge value.
+            for start in range(0, len(codes) + 1 if self._baskets else 0, _NAMES_PER_PART):
+                part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
+                yield shard, _select(self._dictionary, self._tallies["count"], part, baskets)
+        self.start_bundle()
 
 
 def _keep_frequent(shard: tuple[int, Iterable[_ItemCounts]], threshold: Threshold) -> _ItemCounts:
-    totals = _Totals()
+    dictionary, counts, baskets = Dictionary(), np.empty(0, np.int64), 0
     for part in shard[1]:
-        totals.add(part.names, part.counts, part.baskets)
-    return totals.select(np.flatnonzero(totals.counts >= threshold.count_among(totals.baskets)))
+        known = len(dictionary)
+        codes = dictionary.add(*part.names.spans)
+        counts = _extended(counts, known, len(dictionary))
+        counts[codes] += part.counts
+        baskets += part.baskets
+    frequent = np.flatnonzero(counts[: len(dictionary)] >= threshold.count_among(baskets))
+    return _select(dictionary, counts, frequent, baskets)
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def _split(file: InputFile, options: InputOptions, block_bytes: int) -> Iterator
     if spmf.is_spmf(head):
         yield from spmf.named_blocks(pieces)
     elif file.compression or not is_utf8(options.encoding) or dialect.has_quotes:
-        yield from (lines.block() for lines in pieces)
+        yield from pieces
     else:
         bounds = [*range(0, file.size, block_bytes), file.size]
         yield from (TextRange(file, dialect, start, stop) for start, stop in pairwise(bounds))

@@ -23,6 +23,6 @@ def named_blocks(pieces: Iterator[Lines]) -> Iterator[Block]:
         lines.check_encoding()
         remarks = (remark.decode() for remark in _REMARK.findall(lines.data))
         names.update((found[1].strip(), found[2]) for found in map(_NAME.match, remarks) if found)
-        block = dataclasses.replace(lines, data=_REMARK.sub(b" ", lines.data)).block()
+        block = dataclasses.replace(lines, data=_REMARK.sub(b" ", lines.data)).load()
         items = text.to_arrow(block.names).to_pylist()
         yield Block.named(block.baskets, text.strings([names.get(item, item) for item in items]))

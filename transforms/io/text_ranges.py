@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
 
-from transforms.blocks import Block, BlockSource
+from transforms.blocks import BlockSource
 from transforms.io import storage
 from transforms.io.files import InputFile
 from transforms.io.lines import LONGEST_LINE, Dialect, Lines, count_line_ends, refuse_long_line
 from transforms.kernels.arrays import Lists
-from transforms.kernels.dictionary import Dictionary
+from transforms.kernels.dictionary import Coder
 
 _LINE_END = re.compile(rb"[\r\n]")
 _PEEK_BYTES = 1 << 14
@@ -30,11 +30,8 @@ class TextRange(BlockSource):
     start: int
     stop: int
 
-    def load(self) -> Block:
-        return self._read().block()
-
-    def coded_by(self, dictionary: Dictionary) -> Lists:
-        return self._read().coded_by(dictionary)
+    def coded_by(self, coder: Coder) -> Lists:
+        return self._read().coded_by(coder)
 
     def _read(self) -> Lines:
         with storage.open_file(self.file.path) as stream:

@@ -38,12 +38,12 @@ def whole_lines(chunks: Iterator[bytes], dialect: Dialect, path: str) -> Iterato
         data = rest + chunk
         end = _last_line_end(data, dialect)
         if end:
-            yield Lines(data[:end], dialect, path, lambda line=line: line)  # type: ignore[misc]
+            yield Lines(data[:end], dialect, path, line)
             line += count_line_ends(data[:end])
         if len(rest := data[end:]) > LONGEST_LINE:
             refuse_long_line(path, line, dialect)
     if rest:
-        yield Lines(rest + b"\n", dialect, path, lambda: line)
+        yield Lines(rest + b"\n", dialect, path, line)
 
 
 def _last_line_end(data: bytes, dialect: Dialect) -> int:

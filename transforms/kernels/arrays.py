@@ -1,5 +1,6 @@
 """Array layouts that several kernels share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,12 @@ class Lists(NamedTuple):
     @classmethod
     def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Lists":
         return cls(offsets_of(lengths, np.int32), values.astype(np.int32, copy=False))
+
+    @classmethod
+    def joining(cls, parts: Sequence["Lists"]) -> "Lists":
+        if len(parts) == 1:
+            return parts[0]
+        return cls.of(np.concatenate([part.lengths for part in parts]), np.concatenate([part.values for part in parts]))
 
     @property
     def size(self) -> int:
@@ -41,6 +48,11 @@ class Texts(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def spans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The data, and where each string starts and stops."""
+        return self.data, self.offsets[:-1], self.offsets[1:]
 
 
 def offsets_of(lengths: np.ndarray, dtype: type = np.int64) -> np.ndarray:

@@ -4,30 +4,29 @@ import numpy as np
 
 from transforms.kernels.arrays import Lists
 from transforms.kernels.compiling import kernel
+from transforms.kernels.intrinsics import prefetch
 from transforms.kernels.rows import END
 
+TALLY = np.dtype([("count", np.int32), ("last_basket", np.int32)])
+
 _LEFT_OUT = -1
+_PREFETCH_DISTANCE = np.uint64(32)
 
 
-def count_baskets(baskets: Lists, code_count: int) -> np.ndarray:
-    """How many baskets hold each code."""
-    counts = np.zeros(code_count, np.int32)
-    _count_baskets(baskets, np.full(code_count, -1, np.int32), counts)
-    return counts
-
-
-def renumbered(baskets: Lists, new_codes: np.ndarray) -> Lists:
-    """The baskets under new codes, without the codes that map to a negative number."""
-    result = Lists(np.zeros_like(baskets.offsets), np.empty(len(baskets.values), np.int32))
-    _renumber(baskets, new_codes, result)
-    return Lists(result.offsets, result.values[: result.offsets[-1]])
+def without_absent(baskets: Lists) -> Lists:
+    """Drops the negative codes, in place."""
+    offsets = np.zeros_like(baskets.offsets)
+    _drop_absent(baskets, offsets)
+    return Lists(offsets, baskets.values[: offsets[-1]])
 
 
 def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray:
     """As rows (see `rows`), the baskets that have two items or more, and one of them under `stop_prefix`."""
     if not stop_prefix:
         return np.empty(0, np.int32)
-    counts = count_baskets(baskets, item_count)
+    tallies = np.zeros(item_count, TALLY)
+    count_baskets(baskets, 0, tallies)
+    counts = tallies["count"]
     cursors = np.cumsum(counts, dtype=np.int32) - counts
     tids = np.empty(counts.sum(), np.int32)
     cells = np.empty(len(tids) + baskets.size, np.int32)
@@ -36,21 +35,26 @@ def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray
 
 
 @kernel
-def _count_baskets(baskets: Lists, last_tids: np.ndarray, counts: np.ndarray) -> None:
-    for tid in range(len(baskets.offsets) - 1):
-        for code in baskets.values[baskets.offsets[tid] : baskets.offsets[tid + 1]]:
-            counts[code] += last_tids[code] != tid
-            last_tids[code] = tid
+def count_baskets(baskets: Lists, baskets_before: int, tallies: np.ndarray) -> None:
+    """Adds to each code's `TALLY` the baskets that hold it."""
+    codes = baskets.values
+    for index in range(len(baskets.offsets) - 1):
+        number = baskets_before + index + 1
+        for position in range(np.uint64(baskets.offsets[index]), np.uint64(baskets.offsets[index + 1])):
+            prefetch(tallies, codes[min(position + _PREFETCH_DISTANCE, np.uint64(len(codes) - 1))])
+            tally = tallies[np.uint64(codes[position])]
+            tally.count += tally.last_basket != number
+            tally.last_basket = number
 
 
 @kernel
-def _renumber(baskets: Lists, new_codes: np.ndarray, result: Lists) -> None:
-    kept = 0
+def _drop_absent(baskets: Lists, offsets: np.ndarray) -> None:
+    kept = np.uint64(0)
     for tid in range(len(baskets.offsets) - 1):
         for code in baskets.values[baskets.offsets[tid] : baskets.offsets[tid + 1]]:
-            result.values[kept] = new_codes[code]
-            kept += new_codes[code] >= 0
-        result.offsets[tid + 1] = kept
+            baskets.values[kept] = code
+            kept += np.uint64(code >= 0)
+        offsets[tid + 1] = kept
 
 
 @kernel

@@ -13,6 +13,7 @@ from transforms.kernels.processor import HAS_PEXT
 from transforms.kernels.rows import END
 
 _ONE = np.uint64(1)
+_UNROLLED = 8
 
 
 def width_of(tid_count: int) -> int:
@@ -31,9 +32,22 @@ def columns_of(baskets: Lists, first_item: int, item_count: int) -> np.ndarray:
 
 
 def tids_of(bitmap: np.ndarray) -> np.ndarray:
-    tids = np.empty(np.bitwise_count(bitmap).sum(), np.uint32)
+    tids = np.empty(int(np.bitwise_count(bitmap).sum()) + _UNROLLED, np.uint32)
     _list_tids(bitmap, tids)
-    return tids
+    return tids[:-_UNROLLED]
+
+
+@inlined
+def append_positions(word: np.uint64, base: int, positions: np.ndarray, size: int) -> int:
+    """Appends `base` plus the position of each set bit, and returns the new size. It may spill `_UNROLLED` more."""
+    stop = size + popcount(word)
+    while word:
+        # A fixed number at a time, so that the loop's length is easy to predict.
+        for index in range(_UNROLLED):
+            positions[np.uint64(size + index)] = base + lowest_bit(word)
+            word = without_lowest_bit(word)
+        size += _UNROLLED
+    return stop
 
 
 @inlined
@@ -51,18 +65,23 @@ def _mark_baskets(baskets: Lists, first_item: int, columns: np.ndarray) -> None:
 
 @kernel
 def _list_tids(bitmap: np.ndarray, tids: np.ndarray) -> None:
-    size = np.uint64(0)
+    size = 0
     for index, word in enumerate(bitmap):
-        while word:
-            tids[size] = 64 * index + lowest_bit(word)
-            size += _ONE
-            word = without_lowest_bit(word)
+        size = append_positions(word, 64 * index, tids, size)
 
 
 @kernel
 def mark_tids(tids: np.ndarray, first_tid: int, bitmap: np.ndarray) -> None:
+    """Sets the bits of rising `tids`, counted from `first_tid`, from which on the bitmap must be empty."""
+    if len(tids) == 0:
+        return
+    # The word is built in a register, since reading back each write would stall.
+    last_index = (first_tid + tids[0]) >> 6
+    word = bitmap[last_index]
     for tid in tids:
-        _set_bit(bitmap, 0, first_tid + tid)
+        index = (first_tid + tid) >> 6
+        word = word & -np.uint64(index == last_index) | _ONE << np.uint64((first_tid + tid) & 63)
+        bitmap[np.uint64(index)], last_index = word, index
 
 
 @inlined

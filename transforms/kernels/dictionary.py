@@ -1,14 +1,18 @@
 """A growing hash table that numbers byte strings in the order in which it first sees them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from transforms.kernels.arrays import Texts, grown
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.intrinsics import VECTOR_BYTES, copy_16_bytes, load_word, prefetch
+from transforms.kernels.intrinsics import VECTOR_BYTES, copy_16_bytes, load_word, lowest_bit, prefetch
 
 ABSENT = -1
+
+# `Dictionary.add` or `Dictionary.find`, bound to a dictionary.
+Coder = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 # A string of up to seven bytes is its own key, under a top byte that gives its length. A longer one has a hash under
 # a top byte of ones, and is compared in full. No key is zero, which marks an empty slot.
@@ -16,7 +20,7 @@ _LONGEST_INLINE = 7
 _HASHED = np.uint64(0xFF << 56)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT = np.dtype([("key", np.uint64), ("code", np.int64)])
-_LOOKAHEAD = 64
+_LOOKAHEAD = 256
 
 
 class _Table(NamedTuple):
@@ -31,12 +35,12 @@ class Dictionary:
 
     def __init__(self) -> None:
         texts = Texts(np.zeros(1, np.int64), np.empty(VECTOR_BYTES, np.uint8))
-        self._table = _Table(np.zeros(1 << 12, _SLOT), texts, np.zeros(1, np.int64), np.empty(_LOOKAHEAD, np.uint64))
+        self._table = _Table(np.zeros(1 << 14, _SLOT), texts, np.zeros(1, np.int64), np.empty(_LOOKAHEAD, np.uint64))
 
     @classmethod
     def of(cls, distinct: Texts) -> "Dictionary":
         dictionary = cls()
-        dictionary.add_texts(distinct)
+        dictionary.add(*distinct.spans)
         return dictionary
 
     def __len__(self) -> int:
@@ -59,9 +63,7 @@ class Dictionary:
         codes = np.empty(len(starts), np.int32)
         done = 0
         while (done := _look_up(self._table, data, starts, stops, codes, done, True)) < len(codes):
-            slots = np.zeros(4 * len(self._table.slots), _SLOT)
-            _rehash(self._table.slots, slots)
-            self._table = self._table._replace(slots=slots)
+            self._grow()
         return codes
 
     def find(self, data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -71,11 +73,12 @@ class Dictionary:
         _look_up(table, data, starts, stops, codes, 0, False)
         return codes
 
-    def add_texts(self, texts: Texts) -> np.ndarray:
-        return self.add(texts.data, texts.offsets[:-1], texts.offsets[1:])
-
-    def find_texts(self, texts: Texts) -> np.ndarray:
-        return self.find(texts.data, texts.offsets[:-1], texts.offsets[1:])
+    def _grow(self) -> None:
+        """Adds the strings again in their old order: the commonest came first, and so keep their home slots."""
+        known, size = self.texts, len(self._table.slots)
+        slots = np.zeros(size * (8 if size < 1 << 20 else 2), _SLOT)
+        self._table = self._table._replace(slots=slots, size=np.zeros(1, np.int64))
+        _look_up(self._table, *known.spans, np.empty(known.size, np.int32), 0, True)
 
     def shards(self, count: int) -> np.ndarray:
         """A number under `count` for each code, on which all dictionaries agree."""
@@ -105,7 +108,7 @@ def _key(data: np.ndarray, start: int, stop: int) -> np.uint64:
 
 @inlined
 def _home(slots: np.ndarray, key: np.uint64) -> np.uint64:
-    return mix(key) & np.uint64(len(slots) - 1)
+    return (key ^ key >> np.uint64(29)) * _MULTIPLIER >> np.uint64(64 - lowest_bit(len(slots)))
 
 
 @inlined
@@ -165,19 +168,8 @@ def _look_up(
 
 
 @kernel
-def _rehash(crowded: np.ndarray, slots: np.ndarray) -> None:
-    for index in range(len(crowded)):
-        key = crowded[index].key
-        if key != 0:
-            slot = _home(slots, key)
-            while slots[slot].key != 0:
-                slot = _next(slots, slot)
-            slots[slot].key, slots[slot].code = key, crowded[index].code
-
-
-@kernel
 def _assign_shards(texts: Texts, count: int, shards: np.ndarray) -> None:
     for code in range(len(shards)):
-        # The high bits, because the low ones pick slots in the shard's own table.
-        high_bits = mix(_key(texts.data, texts.offsets[code], texts.offsets[code + 1])) >> np.uint64(32)
+        # Mixed twice, or a shard's keys would crowd one end of its table.
+        high_bits = mix(mix(_key(texts.data, texts.offsets[code], texts.offsets[code + 1]))) >> np.uint64(32)
         shards[code] = high_bits * np.uint64(count) >> np.uint64(32)

@@ -34,6 +34,8 @@ NODE = np.dtype(
         ("rows_start", np.int64),
         ("rows_stop", np.int64),
         ("width", np.int64),
+        ("settled", np.int64),  # How many of its tids are in every extension, and so are left out of the bitmaps.
+        ("compresses", np.int64),  # Its bitmaps number the tids afresh.
         ("cells_stop", np.int64),  # Where the arenas are free again.
         ("words_stop", np.int64),
     ]
@@ -42,8 +44,8 @@ NODE = np.dtype(
 Node: TypeAlias = Any
 Extension: TypeAlias = Any
 
-# A node's whole subtree intersects about this many times as often as the node does alone.
-_SUBTREE_GROWTH = 3.0
+# A node's whole subtree intersects at least about this many times as often as the node does alone.
+_SUBTREE_GROWTH = 2.0
 
 
 class Arenas(NamedTuple):
@@ -62,7 +64,8 @@ def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.item, child.count = chosen.item, chosen.count
     child.first = child.stop = child.next = parent.stop
     child.perfect_stop = parent.perfect_stop
-    child.as_rows = child.width = 0
+    child.as_rows = child.width = child.compresses = 0
+    child.settled = parent.settled
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
 
@@ -84,7 +87,7 @@ def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, mi
     own, width = arenas.extensions[chosen].place, parent.width
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
-        count = count_common(arenas.words, own, other.place, width)
+        count = parent.settled + count_common(arenas.words, own, other.place, width)
         if count >= min_count:
             _add_extension(arenas, child, other.item, count, other.place)
     return (parent.stop - chosen) * width // VECTOR_WORDS
@@ -110,33 +113,6 @@ def extend_by_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node,
 
 
 @inlined
-def choose_layout(arenas: Arenas, parent: Node, child: Node) -> None:
-    """Sets the child's layout, and how far the arenas must reach to hold it."""
-    size, tight_width = child.stop - child.first, compiled_width_of(child.count)
-    if parent.as_rows:
-        suffixes = 0
-        for index in range(child.first, child.stop):
-            suffixes += arenas.extensions[index].count
-        as_rows = costs.cost_as_rows(suffixes, suffixes / child.count / 2)
-        child.as_rows = as_rows < costs.cost_as_bitmaps(child.count, size * (size - 1) / 2, costs.VECTOR)
-        if child.as_rows:
-            child.cells_stop += 2 * suffixes + child.count
-        else:
-            child.width = tight_width
-    else:
-        saving = _SUBTREE_GROWTH * size / 2 * (parent.width - tight_width) * costs.VECTOR
-        child.width = tight_width if saving > parent.width * costs.COMPRESSED_VECTOR else parent.width
-    child.words_stop += size * child.width
-
-
-@inlined
-def room_needed(node: Node) -> tuple[int, int, int]:
-    """The extensions, cells and words that hold the node and let any child of it be counted."""
-    gathered = node.rows_stop - node.rows_start if node.as_rows else 0
-    return 2 * node.stop - node.first, node.cells_stop + gathered + VECTOR_CELLS, node.words_stop + VECTOR_WORDS
-
-
-@inlined
 def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
     """Rising counts keep the tree shallow, and its intersections few."""
     for index in range(1, len(extensions)):
@@ -148,16 +124,73 @@ def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
 
 
 @inlined
-def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: Node) -> None:
-    extensions, words = arenas.extensions[child.first : child.stop], arenas.words
+def _pays_to_compress(extensions: np.ndarray, parent: Node, child: Node, min_count: int) -> bool:
+    """Judges as if the extensions, which are sorted, were independent."""
+    in_all, joinable = float(child.count), 0
+    for index in range(len(extensions) - 1, -1, -1):
+        in_all *= extensions[index].count / child.count
+        joinable += in_all >= min_count
+    size = len(extensions)
+    intersections = max(_SUBTREE_GROWTH * size * (size - 1) / 2, (1 << min(joinable, 40)) * (1 + size - joinable))
+    saved_words = parent.width - compiled_width_of(child.count - max(int(in_all), parent.settled))
+    return intersections * saved_words * costs.VECTOR > size * parent.width * costs.COMPRESSED_VECTOR
+
+
+@inlined
+def choose_layout(arenas: Arenas, parent: Node, child: Node, min_count: int) -> None:
+    """Sets the child's layout, and how far the arenas must reach to hold it."""
+    extensions, size = arenas.extensions[child.first : child.stop], child.stop - child.first
+    if parent.as_rows:
+        suffixes = 0
+        for index in range(size):
+            suffixes += extensions[index].count
+        as_rows = costs.cost_as_rows(suffixes, suffixes / child.count / 2)
+        child.as_rows = as_rows < costs.cost_as_bitmaps(child.count, size * (size - 1) / 2, costs.VECTOR)
+        if child.as_rows:
+            child.cells_stop += 2 * suffixes + child.count
+            return
     _sort_extensions(extensions, child.is_split)
+    if not parent.as_rows and parent.width > VECTOR_WORDS:
+        child.compresses = _pays_to_compress(extensions, parent, child, min_count)
+    afresh = parent.as_rows or child.compresses
+    child.width = compiled_width_of(child.count - child.settled) if afresh else parent.width
+    child.words_stop += size * child.width + child.compresses * (VECTOR_WORDS + parent.width)
+
+
+@inlined
+def room_needed(node: Node) -> tuple[int, int, int]:
+    """The extensions, cells and words that hold the node and let any child of it be counted."""
+    gathered = node.rows_stop - node.rows_start if node.as_rows else 0
+    return 2 * node.stop - node.first, node.cells_stop + gathered + VECTOR_CELLS, node.words_stop + VECTOR_WORDS
+
+
+@inlined
+def _mask_unsettled(words: np.ndarray, extensions: np.ndarray, own: int, mask: int, width: int) -> int:
+    """Writes at `mask` the tids of `own` that some extension lacks, and returns how many they are."""
+    store_common(words, own, extensions[0].place, width, mask)
+    for index in range(1, len(extensions)):
+        store_common(words, mask, extensions[index].place, width, mask)
+    in_all, own_bits = words[mask : mask + width], words[own : own + width]
+    for index in range(width):
+        in_all[index] ^= own_bits[index]
+    return count_common(words, mask, mask, width)
+
+
+@inlined
+def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: Node) -> None:
+    """In dense data most tids are in every extension, and compressing drops them, much as diffsets do."""
+    extensions, words = arenas.extensions[child.first : child.stop], arenas.words
+    mask = child.words_stop - parent.width
+    if child.compresses:
+        unsettled = _mask_unsettled(words, extensions, chosen.place, mask, parent.width)
+        child.settled, child.width = child.count - unsettled, compiled_width_of(unsettled)
+        child.words_stop = parent.words_stop + len(extensions) * child.width
     for index in range(len(extensions)):
         source, place = extensions[index].place, parent.words_stop + index * child.width
-        if child.width == parent.width:
-            store_common(words, chosen.place, source, child.width, place)
+        if child.compresses:
+            store_compressed(words[source:], words[mask : mask + parent.width], words[place : place + child.width])
         else:
-            mask = words[chosen.place : chosen.place + parent.width]
-            store_compressed(words[source:], mask, words[place : place + child.width])
+            store_common(words, chosen.place, source, child.width, place)
         extensions[index].place = place
 
 
@@ -170,8 +203,6 @@ def store_from_rows(arenas: Arenas, parent: Node, child: Node) -> None:
     child.rows_stop = child.rows_start + keep_cells(cells[child.rows_start : child.rows_stop], places)
     places[END] = 0
 
-    if not child.as_rows:
-        _sort_extensions(extensions, child.is_split)
     place = child.rows_stop if child.as_rows else parent.words_stop
     for index in range(len(extensions)):
         extensions[index].place = places[extensions[index].item] = place

@@ -167,7 +167,7 @@ def _advance(
 
         # Tid-lists are stored only where two extensions will meet.
         if child.stop - child.first > 1 and length + 1 < limits.max_length:
-            nodes.choose_layout(arenas, parent, child)
+            nodes.choose_layout(arenas, parent, child, limits.min_count)
             progress.extensions, progress.cells, progress.words = nodes.room_needed(child)
             if (
                 progress.extensions > len(arenas.extensions)

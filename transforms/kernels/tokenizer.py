@@ -1,13 +1,16 @@
 """Finds the cells and lines in the bytes of a basket file."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from transforms.kernels.bitmaps import append_positions
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, lowest_bit, without_lowest_bit
+from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, load_word, lowest_bit, popcount, without_lowest_bit
 
-_LINE_FEED, _CARRIAGE_RETURN, _QUOTE = b'\n\r"'
+_LINE_FEED, _CARRIAGE_RETURN, _QUOTE, _SPACE = b'\n\r" '
+_ONE = np.uint64(1)
+_HIGH_BITS = np.uint64(0x8080808080808080)
 
 
 class Syntax(NamedTuple):
@@ -32,10 +35,17 @@ class Cells(NamedTuple):
 
 def tokenize(text: np.ndarray, syntax: Syntax) -> Cells:
     """Splits the whole lines of `text`, which ends in a vector of zeros."""
-    most = len(text) // 2 + 2
+    most = len(text) // 2 + VECTOR_BYTES
     starts, stops, offsets = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int32)
     lines, end = _find_cells(text, syntax, starts, stops, offsets)
     return Cells(starts[: offsets[lines]], stops[: offsets[lines]], offsets[: lines + 1].copy(), end)
+
+
+def rough_cells(text: np.ndarray, cells: Cells) -> np.ndarray:
+    """Whether each cell may need cleaning: it is not ASCII, starts with a quote, or has a blank at one end."""
+    rough = np.empty(len(cells.starts), np.bool_)
+    _mark_rough(text, cells.starts, cells.stops, rough)
+    return rough
 
 
 @inlined
@@ -50,32 +60,56 @@ def _closing_quote(text: np.ndarray, opening: int) -> int:
     return position
 
 
+@inlined
+def _bits_below(count: int) -> np.uint64:
+    return ~np.uint64(0) if count >= 64 else (_ONE << np.uint64(max(count, 0))) - _ONE
+
+
+@inlined
+def _outside_quotes(text: np.ndarray, base: int, breaks: np.uint64, at_cell_start: np.uint64, closing: int) -> Any:
+    """The breaks of the vector at `base` that no quoted cell holds, and where the last quoted cell closes."""
+    breaks &= ~_bits_below(closing - base)
+    quotes = find_in_vector(text, base, _QUOTE)
+    while quotes & (breaks << _ONE | at_cell_start):
+        opening = lowest_bit(quotes & (breaks << _ONE | at_cell_start))
+        closing = _closing_quote(text, base + opening)
+        breaks &= _bits_below(opening) | ~_bits_below(closing - base)
+        quotes &= ~_bits_below(closing - base + 1)
+    return breaks, closing
+
+
 @kernel
 def _find_cells(
     text: np.ndarray, syntax: Syntax, starts: np.ndarray, stops: np.ndarray, offsets: np.ndarray
-) -> tuple[np.int64, int]:
-    cells = lines = first_cell = np.uint64(0)
-    offsets[0] = start = end = 0
-    quoted_until = _closing_quote(text, 0) if syntax.quoting and text[0] == _QUOTE else 0
+) -> tuple[int, int]:
+    """Works on masks of 64 bytes: a cell starts where a run of breaks ends, and stops where one starts."""
+    offsets[0] = start_count = stop_count = lines = end = closing = 0
+    after_break = _ONE
     for base in range(0, len(text) - VECTOR_BYTES, VECTOR_BYTES):
         line_ends = find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN)
         breaks = line_ends | find_in_vector(text, base, syntax.separator)
         breaks |= find_in_vector(text, base, syntax.other_separator)
-        while breaks:
-            bit = lowest_bit(breaks)
-            breaks = without_lowest_bit(breaks)
-            stop = base + bit
-            if stop < quoted_until:
-                continue
-            # Writing always and advancing conditionally avoids branches that no processor could predict.
-            starts[cells], stops[cells] = start, stop
-            cells += np.uint64(stop > start)
-            ends_line = (line_ends >> np.uint64(bit)) & np.uint64(1)
-            offsets[lines + np.uint64(1)] = cells
-            lines += ends_line & np.uint64(cells > first_cell)
-            first_cell = cells if ends_line else first_cell
-            start = stop + 1
-            end = start if ends_line else end
-            if syntax.quoting and text[start] == _QUOTE:
-                quoted_until = _closing_quote(text, start)
-    return np.int64(lines), end
+        if syntax.quoting:
+            breaks, closing = _outside_quotes(text, base, breaks, after_break, closing)
+            line_ends &= breaks
+        follows_break = breaks << _ONE | after_break
+        after_break = breaks >> np.uint64(63)
+        cell_stops = breaks & ~follows_break
+        while line_ends:
+            end = base + lowest_bit(line_ends) + 1
+            offsets[lines + 1] = stop_count + popcount(cell_stops & _bits_below(end - base))
+            lines += offsets[lines + 1] > offsets[lines]
+            line_ends = without_lowest_bit(line_ends)
+        start_count = append_positions(follows_break & ~breaks, base, starts, start_count)
+        stop_count = append_positions(cell_stops, base, stops, stop_count)
+    return lines, end
+
+
+@kernel
+def _mark_rough(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, rough: np.ndarray) -> None:
+    for cell in range(len(rough)):
+        first, last = text[starts[cell]], text[stops[cell] - 1]
+        high_bits = np.uint64(0)
+        for position in range(starts[cell], stops[cell], 8):
+            high_bits |= load_word(text, position) & _HIGH_BITS & _bits_below(8 * (stops[cell] - position))
+        rough[cell] = (high_bits != 0) | (first <= _SPACE) | (last <= _SPACE) | (first == _QUOTE)

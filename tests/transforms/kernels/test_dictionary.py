@@ -19,12 +19,12 @@ def test_numbers_strings_by_first_sight_as_it_grows():
     dictionary, wanted = Dictionary(), {}
     for seed in range(3):
         names = random_names(seed, 20_000)
-        codes = dictionary.add_texts(texts(names))
+        codes = dictionary.add(*texts(names).spans)
         assert codes.tolist() == [wanted.setdefault(name, len(wanted)) for name in names]
     assert text.to_arrow(dictionary.texts).to_pylist() == list(wanted)
 
     others = random_names(9, 5000)
-    assert dictionary.find_texts(texts(others)).tolist() == [wanted.get(name, ABSENT) for name in others]
+    assert dictionary.find(*texts(others).spans).tolist() == [wanted.get(name, ABSENT) for name in others]
     assert len(dictionary) == len(wanted)
 
 
