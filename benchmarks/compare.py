@@ -21,6 +21,7 @@ from benchmarks.timing import Timing, time_module
 class Bench:
     scratch: Path
     repeats: int
+    cap: float
     small_input: Path | None
 
     def mine(self, command: str, path: Path, min_count: int, *flags: object, **keywords: Any) -> Timing:
@@ -38,7 +39,8 @@ class Bench:
         found = self.summary()["itemsets"]
         print(f"\n{job.title}: {found:,} itemsets\n  {command:18} {ours}", flush=True)
         for peer in peers:
-            theirs = time_module("benchmarks.peers", peer, job.input(), job.min_count, self.scratch / "peer")
+            arguments = peer, job.input(), job.min_count, self.scratch / "peer"
+            theirs = time_module("benchmarks.peers", *arguments, repeats=self.repeats, cap=self.cap)
             if theirs.stdout is not None and int(theirs.stdout) != found:
                 raise SystemExit(f"{peer} found {int(theirs.stdout):,}, not {found:,}")
             print(f"  {peer:18} {theirs}, {theirs.seconds / ours.seconds:.1f} times as long", flush=True)
@@ -77,13 +79,16 @@ SUITES: dict[str, Callable[[Bench], None]] = {suite.__name__: suite for suite in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    parser.add_argument("--repeats", type=int, default=3, help="runs of this project's command; the median counts")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each process, of which the quickest counts")
+    parser.add_argument("--cap", type=float, default=120, help="seconds after which a peer is stopped")
     parser.add_argument("--small_input", type=Path, help="a file for start_up, such as FIMI's T10I4D100K.dat")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"there is no suite {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), options.repeats, options.small_input and options.small_input.resolve())
+        bench = Bench(
+            Path(scratch), options.repeats, options.cap, options.small_input and options.small_input.resolve()
+        )
         for name in options.suites or SUITES:
             SUITES[name](bench)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+_SLOW_SECONDS = 25
 
 
 class Timing(NamedTuple):
@@ -24,10 +25,12 @@ class Timing(NamedTuple):
 
 
 def time_module(module: str, *arguments: object, repeats: int = 1, cap: float = 600, **environment: str) -> Timing:
-    """The median run of `python -m module`."""
+    """The quickest of `repeats` runs of `python -m module`. A slow process is not run again."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    timings = sorted((_time_once(command, cap, environment) for _ in range(repeats)), key=lambda one: one.seconds)
-    return timings[(repeats - 1) // 2]
+    timings = [_time_once(command, cap, environment)]
+    while len(timings) < repeats and timings[0].seconds < _SLOW_SECONDS:
+        timings.append(_time_once(command, cap, environment))
+    return min(timings, key=lambda timing: timing.seconds)
 
 
 def _time_once(command: list[str], cap: float, environment: dict[str, str]) -> Timing:

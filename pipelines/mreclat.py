@@ -1,9 +1,8 @@
 """`python -m pipelines.mreclat`: mine frequent itemsets with MREclat."""
 
-import sys
 from collections.abc import Sequence
 
-from pipelines.process import own_process
+from pipelines.process import run_as_process
 
 
 def run(argv: Sequence[str]) -> int:
@@ -14,5 +13,4 @@ def run(argv: Sequence[str]) -> int:
 
 
 if __name__ == "__main__":
-    own_process()
-    sys.exit(run(sys.argv[1:]))
+    run_as_process(run)

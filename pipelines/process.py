@@ -1,13 +1,21 @@
 """Settings for a process that runs one command and exits. A library call never makes them."""
 
-import ctypes
 import gc
 import logging
 import os
-import platform
 import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+# Beam and Arrow import these whenever they are installed, which takes a third of the start-up. No command uses them.
+_UNWANTED_PACKAGES = ("pandas", "pymongo", "bson")
+
+
+def run_as_process(run: Callable[[Sequence[str]], int]) -> NoReturn:
+    own_process()
+    status = run(sys.argv[1:])
+    gc.freeze()  # Exiting would otherwise wait for one more collection.
+    sys.exit(status)
 
 
 def own_process() -> None:
@@ -15,21 +23,18 @@ def own_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    _keep_freed_memory()
+    sys.meta_path.insert(0, _HideUnwanted())
     _import_quietly()
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands large buffers back to the system at once, and faulting them in again costs more than using them."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
-        mallopt(_M_TOP_PAD, 64 << 20)
+class _HideUnwanted:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name in _UNWANTED_PACKAGES:
+            raise ModuleNotFoundError(name, name=name)
 
 
 def _import_quietly() -> None:
-    """Imports make a million objects that never die. Collecting among them would take a fifth of the start-up."""
+    """Imports make a million objects that never die, and collecting among them is wasted time."""
     gc.disable()
     logging.disable(logging.WARNING)  # Beam warns of each optional package that it lacks.
     import transforms  # noqa: F401

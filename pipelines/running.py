@@ -11,6 +11,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
+from transforms.coding import batches_by_reference
 from transforms.errors import UserError, quoted
 from transforms.shuffling import usable_cores
 
@@ -38,9 +39,9 @@ def _engine(options: PipelineOptions) -> Iterator[Any]:
         direct = options.view_as(DirectOptions)
         if not any(flag.startswith("--direct_num_workers") for flag in options._flags):
             direct.direct_num_workers = usable_cores()
-        # Named directly, because DirectRunner would first try to download Prism.
-        with _without_beam_logs(), event.install_listener("numba:compile", _CompileNotice()):
-            yield FnApiRunner()
+        sharing = batches_by_reference() if direct.direct_running_mode == "in_memory" else contextlib.nullcontext()
+        with sharing, _without_beam_logs(), event.install_listener("numba:compile", _CompileNotice()):
+            yield FnApiRunner()  # DirectRunner itself would first try to download Prism.
     elif name in ("flink", "spark"):
         from pipelines.engines.portable import configured
 

@@ -10,8 +10,6 @@ from pathlib import Path
 import apache_beam as beam
 import pyarrow.parquet as pq
 
-from pipelines.running import run_graph
-
 ROOT = Path(__file__).parent.parent
 _collected = []
 
@@ -21,9 +19,10 @@ def _keep(element):
 
 
 def collect(build, workers=2):
-    """The elements of the PCollection that `build(pipeline)` returns."""
+    """The elements of the PCollection that `build(pipeline)` returns. Unlike a command, this serialises every batch."""
     _collected.clear()
-    run_graph(lambda pipeline: build(pipeline) | "Collect" >> beam.Map(_keep), [f"--direct_num_workers={workers}"])
+    with beam.Pipeline("FnApiRunner", argv=[f"--direct_num_workers={workers}"]) as pipeline:
+        build(pipeline) | "Collect" >> beam.Map(_keep)
     return list(_collected)
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from transforms import text
-from transforms.elements import at_bundle_end, batch_element, require_batch
+from transforms.coding import batch_element
+from transforms.elements import at_bundle_end, require_batch
 from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed
 from transforms.kernels.baskets import without_absent

@@ -1,45 +1,13 @@
-"""What all batch elements share: their coder, and the two ways in which they are brought together."""
+"""Small pieces of Beam that many transforms share."""
 
-import pickle
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import apache_beam as beam
-import numpy as np
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.errors import UserError
-
-T = TypeVar("T")
-
-
-class BatchCoder(beam.coders.Coder):
-    """Pickle, with a cheap size estimate. Beam's own coder would encode large elements just to measure them."""
-
-    def encode(self, value: Any) -> bytes:
-        return pickle.dumps(value, protocol=5)
-
-    def decode(self, encoded: bytes) -> Any:
-        return pickle.loads(encoded)
-
-    def estimate_size(self, value: Any) -> int:
-        return bytes_in(value)
-
-
-def batch_element(cls: type[T]) -> type[T]:
-    """Makes `BatchCoder` the coder of a class."""
-    beam.coders.registry.register_coder(cls, BatchCoder)
-    return cls
-
-
-def bytes_in(value: Any) -> int:
-    """The size of the arrays and byte strings that an element holds."""
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    if isinstance(value, bytes):
-        return len(value)
-    return sum(map(bytes_in, value if isinstance(value, tuple | list) else getattr(value, "__dict__", {}).values()))
 
 
 def at_bundle_end(value: Any) -> WindowedValue:

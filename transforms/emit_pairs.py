@@ -9,7 +9,7 @@ from pyroaring import BitMap
 
 from transforms import roaring
 from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
-from transforms.elements import batch_element
+from transforms.coding import batch_element
 from transforms.kernels.arrays import narrowed
 from transforms.kernels.bitmaps import mark_tids, tids_of, width_of
 from transforms.kernels.rows import cut_rows

@@ -10,23 +10,29 @@ import pyarrow as pa
 
 from transforms import text
 from transforms.blocks import AsBlocks, BlockSource
-from transforms.elements import Gather, at_bundle_end, batch_element
+from transforms.coding import batch_element
+from transforms.elements import Gather, at_bundle_end
 from transforms.kernels.arrays import Texts, grown, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
-from transforms.kernels.dictionary import Dictionary
+from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
+from transforms.kernels.rows import count_cells
 from transforms.options import Threshold
 from transforms.shuffling import GroupBySlot, worker_count
 from transforms.vocabulary import Vocabulary
 
+# Past this many names a table no longer fits the processor's cache, and sieving them first is quicker.
+MOST_NAMES_UNSIEVED = 200_000
 _MOST_NAMES_HELD = 1 << 23
-_MOST_BASKETS_HELD = 1 << 30  # Tallies are int32.
-_NAMES_PER_PART = 1 << 18
+_MOST_CELLS_HELD = 1 << 30  # Counts in a bundle are int32.
+_NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a huge value.
 
 
 class CountItems(beam.PTransform):
     """In: baskets or blocks. Out: one `Vocabulary`, which holds the frequent items, their counts and N.
 
-    Counts are summed in shards, by a hash of the item, so no worker sees all distinct items.
+    Counts are summed in shards, by a hash of the item, so no worker sees all distinct items. Where there are very many
+    of those, as in documents, the first round counts only hash buckets. An item is no commoner than its bucket, so a
+    second round counts just the items of the frequent buckets. Otherwise the second round reads nothing.
     """
 
     def __init__(self, *, min_support: Any = None, min_count: int | None = None) -> None:
@@ -34,34 +40,41 @@ class CountItems(beam.PTransform):
         self._threshold = Threshold(min_support=min_support, min_count=min_count)
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Vocabulary]:
-        frequent = (
-            baskets
-            | AsBlocks()
-            | "CountInBundles" >> beam.ParDo(_CountInBundle(worker_count(baskets.pipeline)))
-            | GroupBySlot()
+        blocks, shards = baskets | AsBlocks(), worker_count(baskets.pipeline)
+        first = (
+            blocks
+            | "Count" >> beam.ParDo(_CountInBundle(shards), None)
+            | "Shard" >> GroupBySlot()
             | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold)
         )
-        return (frequent,) | "Rank" >> Gather(_Ranker(self._threshold), Vocabulary)
+        second = (
+            blocks
+            | "CountSieved" >> beam.ParDo(_CountInBundle(shards), beam.pvalue.AsList(first))
+            | "ShardSieved" >> GroupBySlot()
+            | "KeepFrequentSieved" >> beam.Map(_keep_frequent, self._threshold)
+        )
+        return (first, second) | "Rank" >> Gather(_Ranker(self._threshold), Vocabulary)
 
 
 @batch_element
 @dataclass(frozen=True, eq=False)
-class _ItemCounts:
-    """Some items' counts among `baskets` baskets, packed for the wire."""
+class _Counts:
+    """Counts among `baskets` baskets: of some `buckets`, or else of names, which are packed for the wire."""
 
-    name_lengths: np.ndarray
-    name_bytes: np.ndarray
     counts: np.ndarray
     baskets: int
+    buckets: np.ndarray | None = None
+    packed_names: tuple[np.ndarray, ...] = ()
+
+    @classmethod
+    def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
+        names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
+        return cls(narrowed(counts[codes]), baskets, packed_names=(narrowed(np.diff(names.offsets)), names.data))
 
     @property
     def names(self) -> Texts:
-        return Texts(offsets_of(self.name_lengths), self.name_bytes)
-
-
-def _select(dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> _ItemCounts:
-    names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
-    return _ItemCounts(narrowed(np.diff(names.offsets)), names.data, narrowed(counts[codes]), baskets)
+        lengths, data = self.packed_names
+        return Texts(offsets_of(lengths), data)
 
 
 def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
@@ -72,53 +85,88 @@ def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
 
 
 class _CountInBundle(beam.DoFn):
+    """Its side input is the first round's result, or None in the first round."""
+
     def __init__(self, shards: int) -> None:
         self._shards = shards
 
     def start_bundle(self) -> None:
-        self._dictionary, self._tallies, self._baskets = Dictionary(), np.empty(0, TALLY), 0
+        self._dictionary: Dictionary | None = None
+        self._bucket_counts: np.ndarray | None = None
+        self._tallies, self._baskets, self._cells = np.empty(0, TALLY), 0, 0
 
-    def process(self, source: BlockSource) -> Iterator[tuple[int, _ItemCounts]]:
+    def process(self, source: BlockSource, first_round: Any) -> Iterator[tuple[int, _Counts]]:
+        if first_round is not None and not (first_round and first_round[0].buckets is not None):
+            return
+        if self._dictionary is None:
+            self._dictionary = Dictionary(None if first_round is None else _sieve_of(first_round))
         known = len(self._dictionary)
-        baskets = source.coded_by(self._dictionary.add)
-        self._tallies = _extended(self._tallies, known, len(self._dictionary))
-        count_baskets(baskets, self._baskets, self._tallies)
+        if first_round is None and known > MOST_NAMES_UNSIEVED:
+            baskets = source.coded_by(buckets_of)
+            if self._bucket_counts is None:
+                self._bucket_counts = np.zeros(BUCKETS, np.int32)
+            count_cells(baskets.values, self._bucket_counts)
+        else:
+            baskets = source.coded_by(self._dictionary.add)
+            self._tallies = _extended(self._tallies, known, len(self._dictionary))
+            count_baskets(baskets, self._baskets, self._tallies)
         self._baskets += baskets.size
-        if len(self._dictionary) > _MOST_NAMES_HELD or self._baskets > _MOST_BASKETS_HELD:
+        self._cells += baskets.size + len(baskets.values)
+        if len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD:
             yield from self._flush()
 
     def finish_bundle(self) -> Iterator[Any]:
         yield from map(at_bundle_end, self._flush())
 
-    def _flush(self) -> Iterator[tuple[int, _ItemCounts]]:
-        """Every shard hears of every basket, so each can work out the threshold by itself."""
-        shards = narrowed(self._dictionary.shards(self._shards))
+    def _flush(self) -> Iterator[tuple[int, _Counts]]:
+        """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
+        if self._dictionary is None:
+            return
+        shards = narrowed(buckets_of(*self._dictionary.texts.spans) % self._shards)
         bounds = offsets_of(np.bincount(shards, minlength=self._shards))
         for shard, codes in enumerate(np.split(np.argsort(shards, kind="stable"), bounds[1:-1])):
-            # Flink sorts what it shuffles, and has no room for a huge value.
-            for start in range(0, len(codes) + 1 if self._baskets else 0, _NAMES_PER_PART):
+            for start in range(0, len(codes) + 1, _NAMES_PER_PART):
                 part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
-                yield shard, _select(self._dictionary, self._tallies["count"], part, baskets)
+                yield shard, _Counts.of_codes(self._dictionary, self._tallies["count"], part, baskets)
+            if self._bucket_counts is not None:
+                buckets = np.arange(shard, BUCKETS, self._shards, dtype=np.int32)
+                yield shard, _Counts(narrowed(self._bucket_counts[buckets]), 0, buckets)
         self.start_bundle()
 
 
-def _keep_frequent(shard: tuple[int, Iterable[_ItemCounts]], threshold: Threshold) -> _ItemCounts:
+def _sieve_of(first_round: list[_Counts]) -> np.ndarray:
+    sieve = np.zeros(BUCKETS, np.bool_)
+    for shard in first_round:
+        sieve[shard.buckets] = True
+    return sieve
+
+
+def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold) -> _Counts:
     dictionary, counts, baskets = Dictionary(), np.empty(0, np.int64), 0
+    bucket_counts, is_sieved = np.zeros(BUCKETS, np.int64), False
     for part in shard[1]:
-        known = len(dictionary)
-        codes = dictionary.add(*part.names.spans)
-        counts = _extended(counts, known, len(dictionary))
-        counts[codes] += part.counts
         baskets += part.baskets
-    frequent = np.flatnonzero(counts[: len(dictionary)] >= threshold.count_among(baskets))
-    return _select(dictionary, counts, frequent, baskets)
+        if part.buckets is not None:
+            bucket_counts[part.buckets] += part.counts
+            is_sieved = True
+        else:
+            known, codes = len(dictionary), dictionary.add(*part.names.spans)
+            counts = _extended(counts, known, len(dictionary))
+            counts[codes] += part.counts
+    counts, min_count = counts[: len(dictionary)], threshold.count_among(baskets)
+    if not is_sieved:
+        return _Counts.of_codes(dictionary, counts, np.flatnonzero(counts >= min_count), baskets)
+    np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts)
+    buckets = np.flatnonzero(bucket_counts >= min_count)
+    return _Counts(bucket_counts[buckets], baskets, buckets)
 
 
 @dataclass(frozen=True)
 class _Ranker:
     threshold: Threshold
 
-    def __call__(self, shards: list[_ItemCounts]) -> Vocabulary:
+    def __call__(self, first_round: list[_Counts], second_round: list[_Counts]) -> Vocabulary:
+        shards = second_round or first_round
         names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in shards)])
         counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in shards)])
         baskets = shards[0].baskets if shards else 0

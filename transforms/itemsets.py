@@ -8,7 +8,7 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 
-from transforms.elements import batch_element
+from transforms.coding import batch_element
 from transforms.kernels.arrays import Lists
 from transforms.kernels.formatting import sorted_lists
 from transforms.vocabulary import Vocabulary

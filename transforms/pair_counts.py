@@ -7,7 +7,8 @@ from typing import Any, Self
 import apache_beam as beam
 import numpy as np
 
-from transforms.elements import at_bundle_end, batch_element
+from transforms.coding import batch_element
+from transforms.elements import at_bundle_end
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transforms.elements import batch_element
+from transforms.coding import batch_element
 from transforms.kernels.arrays import Lists
 from transforms.vocabulary import Vocabulary
 

@@ -8,10 +8,12 @@ import apache_beam as beam
 import numpy as np
 
 from transforms.blocks import AsBlocks, BlockSource
-from transforms.elements import at_bundle_end, batch_element
+from transforms.coding import batch_element
+from transforms.elements import at_bundle_end
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.baskets import sorted_rows
 from transforms.kernels.bitmaps import columns_of
+from transforms.kernels.rows import widened
 from transforms.vocabulary import Vocabulary
 
 # Small blocks are joined, since each costs a few calls for every group and dense item.
@@ -39,7 +41,7 @@ class RankedBlock:
 
     @property
     def rows(self) -> np.ndarray:
-        return self.packed_rows.astype(np.int32)
+        return widened(self.packed_rows)
 
 
 class RankItems(beam.PTransform):

@@ -11,7 +11,7 @@ from pyroaring import AbstractBitMap, BitMap
 
 from transforms import roaring, text
 from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
-from transforms.elements import batch_element, bytes_in
+from transforms.coding import batch_element, bytes_in
 from transforms.emit_pairs import PairBatch, unpack
 from transforms.errors import UserError, quoted
 from transforms.kernels.bitmaps import mark_tids, width_of

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms import text
-from transforms.elements import batch_element
+from transforms.coding import batch_element
 from transforms.kernels.dictionary import Dictionary
 
 # The commonest items have their pairs counted in a square table.

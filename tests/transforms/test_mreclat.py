@@ -9,7 +9,7 @@ from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from tests.oracle import SHOP, frequent, random_baskets
 from tests.running import as_counts, collect, write_baskets
-from transforms import Block, MREclat, ReadBaskets, UserError
+from transforms import Block, MREclat, ReadBaskets, UserError, item_counts
 
 
 def mine(baskets, **options):
@@ -41,6 +41,17 @@ def test_more_items_than_the_pair_table_holds(groups):
     baskets = [[(start + step) % 3000 for step in rng.sample(range(6), 4)] for start in [*range(3000)] * 3]
     baskets = [[*map(str, basket), *(["all"] if rng.random() < 0.5 else [])] for basket in baskets]
     assert mine([Block.of(baskets)], min_count=3, groups=groups) == frequent(baskets, 3)
+
+
+@pytest.mark.parametrize("unsieved", [0, 150])
+@pytest.mark.parametrize("min_count", [1, 4, 10_000])
+def test_sieving_many_names_changes_nothing(min_count, unsieved, tmp_path, monkeypatch):
+    monkeypatch.setattr(item_counts, "MOST_NAMES_UNSIEVED", unsieved)
+    baskets, _ = random_baskets(2)
+    read = ReadBaskets(write_baskets(tmp_path / "in.dat", baskets), block_bytes=2000)
+    rows = collect(lambda p: p | read | MREclat(min_count=min_count, max_length=2), workers=3)
+    assert as_counts(rows) == frequent(baskets, min_count, 1, 2)
+    assert all(row.support == row.count / len(baskets) for row in rows)
 
 
 def test_rows_have_a_schema():

@@ -19,7 +19,7 @@ from transforms.option_types import split_options
 from transforms.options import InputOptions
 from transforms.shuffling import GroupBySlot, worker_count
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 _LEAST_BLOCK_BYTES = 1 << 16
 _HEAD_BYTES = 1 << 12
 _FILE_TYPES = ("dat", "txt")

@@ -15,6 +15,8 @@ _PREFETCH_DISTANCE = np.uint64(32)
 
 def without_absent(baskets: Lists) -> Lists:
     """Drops the negative codes, in place."""
+    if baskets.values.min(initial=0) == 0:
+        return baskets
     offsets = np.zeros_like(baskets.offsets)
     _drop_absent(baskets, offsets)
     return Lists(offsets, baskets.values[: offsets[-1]])

@@ -12,41 +12,76 @@ from transforms.kernels.intrinsics import VECTOR_CELLS, copy_vector, find_in_vec
 
 END = -1
 _PREFETCH_DISTANCE = 24
+_CUT = np.dtype([("group", np.int32), ("position", np.int32)])
+
+
+def widened(packed: np.ndarray) -> np.ndarray:
+    """Rows from the wire as int32, with slack after them."""
+    cells = np.empty(len(packed) + VECTOR_CELLS, np.int32)[: len(packed)]
+    cells[:] = packed
+    return cells
 
 
 def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int) -> list[np.ndarray]:
-    """For each group, the rows that hold a pair with one of its prefixes, from the first such prefix on."""
-    sizes = np.zeros(group_count, np.int64)
-    _cut(cells, groups_of_item, np.full(group_count, -1), sizes, cells[:0])
-    offsets = offsets_of(sizes)
-    cut = np.empty(offsets[-1], np.int32)
-    _cut(cells, groups_of_item, np.full(group_count, -1), offsets[:-1].copy(), cut)
-    return np.split(cut, offsets[1:-1])
+    """For each group, the rows that hold a pair with one of its prefixes, from the first such prefix on.
+
+    `cells` come from `widened`.
+    """
+    counts = np.zeros(groups_of_item.size + 1, np.int32)
+    count_cells(cells, counts)
+    most_cuts = min(int(np.sum(counts[:-1] * groups_of_item.lengths.astype(int))), int(counts[END]) * group_count)
+    cuts, sizes = np.empty(most_cuts + 1, _CUT), np.zeros(group_count, np.int64)
+    cuts = cuts[: _find_cuts(cells, groups_of_item, np.full(group_count, -1), cuts, sizes)]
+    starts = offsets_of(sizes + VECTOR_CELLS)
+    rows = np.empty(starts[-1], np.int32)
+    _copy_cuts(cells, cuts, starts.copy(), rows)
+    return [rows[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+
+
+@inlined
+def _row_end(cells: np.ndarray, position: int) -> int:
+    while not find_in_vector(cells, position, END):
+        position += VECTOR_CELLS
+    return position + lowest_bit(find_in_vector(cells, position, END))
+
+
+@inlined
+def _copy_suffix(cells: np.ndarray, position: int, target: np.ndarray, size: int) -> int:
+    """Appends the cells from `position` to the row's end, may spill a vector more, and returns the new size."""
+    while True:
+        ends = find_in_vector(cells, position, END)
+        copy_vector(cells, position, target, size)
+        if ends:
+            return size + lowest_bit(ends) + 1
+        position += VECTOR_CELLS
+        size += VECTOR_CELLS
 
 
 @kernel
-def _cut(cells: np.ndarray, groups_of_item: Lists, last_rows: np.ndarray, cursors: np.ndarray, cut: np.ndarray) -> None:
-    """Advances each group's cursor over its cells, and copies them unless `cut` is empty."""
-    start = 0
+def _find_cuts(
+    cells: np.ndarray, groups_of_item: Lists, last_rows: np.ndarray, cuts: np.ndarray, sizes: np.ndarray
+) -> int:
+    start = found = 0
     while start < len(cells):
-        end = start
-        while cells[end] != END:
-            end += 1
-        served = 0
+        end, all_served = _row_end(cells, start), found + len(sizes)
         for position in range(start, end - 1):
             item = cells[position]
             for group in groups_of_item.values[groups_of_item.offsets[item] : groups_of_item.offsets[item + 1]]:
-                if last_rows[group] != start:
-                    last_rows[group] = start
-                    served += 1
-                    if len(cut):
-                        source, target = cells[position:], cut[cursors[group] :]
-                        for offset in range(end + 1 - position):
-                            target[offset] = source[offset]
-                    cursors[group] += end + 1 - position
-            if served == len(cursors):
+                is_new = last_rows[group] != start
+                last_rows[group], cuts[found].group, cuts[found].position = start, group, position
+                sizes[group] += is_new * (end + 1 - position)
+                found += is_new
+            if found == all_served:
                 break
         start = end + 1
+    return found
+
+
+@kernel
+def _copy_cuts(cells: np.ndarray, cuts: np.ndarray, cursors: np.ndarray, rows: np.ndarray) -> None:
+    for index in range(len(cuts)):
+        group = cuts[index].group
+        cursors[group] = _copy_suffix(cells, np.int64(cuts[index].position), rows, cursors[group])
 
 
 @kernel
@@ -84,15 +119,7 @@ def gather_suffixes(cells: np.ndarray, starts: np.ndarray, target: np.ndarray) -
         coming = starts[min(index + _PREFETCH_DISTANCE, len(starts) - 1)]
         prefetch(cells, coming)
         prefetch(cells, coming + VECTOR_CELLS - 1)
-        position = np.int64(starts[index])
-        while True:
-            ends = find_in_vector(cells, position, END)
-            copy_vector(cells, position, target, size)
-            if ends:
-                break
-            position += VECTOR_CELLS
-            size += VECTOR_CELLS
-        size += lowest_bit(ends) + 1
+        size = _copy_suffix(cells, np.int64(starts[index]), target, size)
     return size
 
 

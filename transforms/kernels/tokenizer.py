@@ -6,7 +6,14 @@ import numpy as np
 
 from transforms.kernels.bitmaps import append_positions
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, load_word, lowest_bit, popcount, without_lowest_bit
+from transforms.kernels.intrinsics import (
+    VECTOR_BYTES,
+    find_in_vector,
+    load_word,
+    lowest_bit,
+    popcount,
+    without_lowest_bit,
+)
 
 _LINE_FEED, _CARRIAGE_RETURN, _QUOTE, _SPACE = b'\n\r" '
 _ONE = np.uint64(1)

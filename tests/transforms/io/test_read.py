@@ -138,7 +138,7 @@ def test_refuses_a_file_that_changes_between_passes(tmp_path):
     (block,) = collect(lambda p: p | ReadBaskets(tmp_path / "in.dat"))
     (tmp_path / "in.dat").write_text("a b\nc\n")
     with pytest.raises(UserError, match="changed while"):
-        block.load()
+        list(block)
 
 
 @pytest.fixture

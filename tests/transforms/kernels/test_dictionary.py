@@ -3,7 +3,7 @@ import random
 import numpy as np
 
 from transforms import text
-from transforms.kernels.dictionary import ABSENT, Dictionary
+from transforms.kernels.dictionary import ABSENT, BUCKETS, Dictionary, buckets_of
 
 
 def texts(names):
@@ -28,8 +28,9 @@ def test_numbers_strings_by_first_sight_as_it_grows():
     assert len(dictionary) == len(wanted)
 
 
-def test_all_dictionaries_agree_on_shards():
-    names = [f"item{number}" for number in range(7000)]
-    forward, backward = (Dictionary.of(texts(order)).shards(7) for order in (names, names[::-1]))
-    assert forward.tolist() == backward[::-1].tolist()
-    assert np.bincount(forward).min() > 900
+def test_a_sieve_admits_the_strings_of_its_buckets():
+    spans = texts([f"item{number}" for number in range(7000)]).spans
+    buckets = buckets_of(*spans)
+    assert np.bincount(buckets % 7).min() > 900
+    codes = Dictionary(np.arange(BUCKETS) % 7 == 0).add(*spans)
+    assert (codes != ABSENT).tolist() == (buckets % 7 == 0).tolist()

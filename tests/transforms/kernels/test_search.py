@@ -32,7 +32,12 @@ def search(layout, baskets, item_count, tasks, limits):
 
 
 SHAPES = {
-    "most tids in every extension": (11, lambda rng: np.flatnonzero(rng.random(11) < np.linspace(0.7, 0.99, 11)), 9000, 900),
+    "most tids in every extension": (
+        11,
+        lambda rng: np.flatnonzero(rng.random(11) < np.linspace(0.7, 0.99, 11)),
+        9000,
+        900,
+    ),
     "compressible": (40, lambda rng: rng.choice(40, 6, replace=False), 8000, 3),
     "sparse under common items": (
         400,

@@ -1,0 +1,67 @@
+"""How batch elements cross from one stage to the next."""
+
+import contextlib
+import pickle
+import secrets
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import apache_beam as beam
+import numpy as np
+
+T = TypeVar("T")
+
+_stores: dict[str, dict[bytes, Any]] = {}
+_current_store: ContextVar[str | None] = ContextVar("store", default=None)
+
+
+class BatchCoder(beam.coders.Coder):
+    """Pickle, with a cheap size estimate. Beam's own coder would encode large elements just to measure them."""
+
+    def __init__(self) -> None:
+        self._store = _current_store.get()
+
+    def encode(self, value: Any) -> bytes:
+        if self._store is None:
+            return pickle.dumps(value, protocol=5)
+        handle = id(value).to_bytes(8)
+        _stores[self._store][handle] = value
+        return handle
+
+    def decode(self, encoded: bytes) -> Any:
+        return pickle.loads(encoded) if self._store is None else _stores[self._store][encoded]
+
+    def estimate_size(self, value: Any) -> int:
+        return bytes_in(value)
+
+
+@contextlib.contextmanager
+def batches_by_reference() -> Iterator[None]:
+    """For a pipeline that is built and run inside the block, with all its workers in this process.
+
+    The in-process engine copies whatever it is given about a dozen times. Batches never change once made, so it can
+    be given handles instead. The batches live until the block ends.
+    """
+    store = secrets.token_hex(8)
+    _stores[store], token = {}, _current_store.set(store)
+    try:
+        yield
+    finally:
+        _current_store.reset(token)
+        del _stores[store]
+
+
+def batch_element(cls: type[T]) -> type[T]:
+    """Makes `BatchCoder` the coder of a class."""
+    beam.coders.registry.register_coder(cls, BatchCoder)
+    return cls
+
+
+def bytes_in(value: Any) -> int:
+    """The size of the arrays and byte strings that an element holds."""
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    if isinstance(value, bytes):
+        return len(value)
+    return sum(map(bytes_in, value if isinstance(value, tuple | list) else [*getattr(value, "__dict__", {}).values()]))
