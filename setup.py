@@ -18,6 +18,6 @@ setup(
     extras_require={
         "test": ["build", "pytest", "setuptools>=70.1"],
         "lint": ["mypy", "ruff"],
-        "benchmark": ["pandas", "polars", "pyfim", "rusket", "scipy"],
+        "benchmark": ["pandas", "polars", "pyfim", "rusket"],
     },
 )

@@ -7,7 +7,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
+
+import apache_beam as beam
 
 from pipelines import arguments
 from pipelines.display import describe
@@ -21,15 +23,22 @@ from transforms.options import OutputOptions
 _INTERRUPTED = 130
 
 
+class Job(Protocol):
+    @property
+    def output(self) -> OutputOptions: ...
+
+    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None: ...
+
+
 @dataclasses.dataclass(frozen=True)
 class Command:
-    """`build(pipeline, folder, *options)` gets an object for each of `kinds`, the last of which is `OutputOptions`."""
+    """`job` makes a `Job` from an object of each of `kinds`."""
 
     name: str
     description: str
     examples: str
     kinds: Sequence[type[Options]]
-    build: Callable[..., Any]
+    job: Callable[..., Job]
 
     def run(self, argv: Sequence[str]) -> int:
         try:
@@ -47,8 +56,9 @@ class Command:
         options, flags = arguments.parse(
             argv, self.kinds, name=self.name, description=self.description, examples=self.examples
         )
-        with _result_folder(options[-1]) as folder:
-            run_graph(lambda pipeline: self.build(pipeline, folder, *options), flags)
+        job = self.job(*options)
+        with _result_folder(job.output) as folder:
+            run_graph(lambda pipeline: job.build(pipeline, folder), flags)
             summary = folder.summary()
         if summary is None or summary["run_id"] != folder.run_id:
             raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
@@ -56,9 +66,16 @@ class Command:
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 
-def options_used(*options: Options) -> dict[str, Any]:
+def format_for(output: OutputOptions, count_only: bool, *, has_rules: bool) -> str | None:
+    """The format of the shards, or None if only a summary is wanted."""
+    if has_rules and output.output_format == "fimi":
+        raise UserError("--output_format fimi holds only itemsets, not rules. Use parquet, csv or jsonl.")
+    return output.output_format if output.output and not count_only else None
+
+
+def options_used(*options: Options, **inherited: Any) -> dict[str, Any]:
     """The options as a summary records them."""
-    values = {name: value for kind in options for name, value in kind.as_dict().items()}
+    values = {name: value for kind in options for name, value in kind.as_dict().items()} | inherited
     return {"options": {name: float(value) if isinstance(value, Decimal) else value for name, value in values.items()}}
 
 

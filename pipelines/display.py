@@ -1,5 +1,6 @@
 """The text that a command prints when it has finished."""
 
+import math
 from typing import Any
 
 from transforms.errors import printable
@@ -9,17 +10,63 @@ _MOST_LENGTHS_SHOWN = 12
 
 def describe(summary: dict[str, Any]) -> str:
     """Holds nothing that varies from run to run."""
-    lines = [
-        f"{_counted(summary['itemsets'], 'itemset')} in at least {summary['min_count']:,} "
-        f"of {_counted(summary['baskets'], 'basket')}"
-    ]
+    sections = {"itemsets": _itemsets, "rules": _rules, "recommendations": _recommendations}
+    return "\n\n".join("\n".join(section(summary)) for table, section in sections.items() if table in summary)
+
+
+def _itemsets(summary: dict[str, Any]) -> list[str]:
+    lines = [f"{_counted(summary['itemsets'], 'itemset')} {_threshold(summary)}"]
     if by_length := [f"{length}: {count:,}" for length, count in summary["itemsets_by_length"].items()]:
         more = ["..."] if len(by_length) > _MOST_LENGTHS_SHOWN else []
         lines.append(f"By length: {'  '.join(by_length[:_MOST_LENGTHS_SHOWN] + more)}")
-    if rows := summary["first_itemsets"]:
-        cells = [(f"{row['count']:,}", f"{row['support']:.2%}", _listed(row["items"])) for row in rows]
-        lines += ["", *_table(("count", "support", "items"), cells)]
-    return "\n".join(lines)
+    if length := summary.get("eclat_from_length"):
+        lines.append(f"Apriori handed the itemsets of {length} items or more over to Eclat.")
+    cells = [(f"{row['count']:,}", f"{row['support']:.2%}", _listed(row["items"])) for row in summary["first_itemsets"]]
+    return lines + _table(("count", "support", "items"), cells)
+
+
+def _rules(summary: dict[str, Any]) -> list[str]:
+    lines = [_counted(summary["rules"], "rule") + ("" if "itemsets" in summary else f" {_threshold(summary)}")]
+    if not summary["rules"]:
+        lines.append(_why_no_rules(summary["best_confidence"], summary["options"]))
+    cells = [
+        (f"{row['count']:,}", *_strength(row), f"{_listed(row['antecedent'])} -> {_listed(row['consequent'])}")
+        for row in summary["first_rules"]
+    ]
+    return lines + _table(("count", "confidence", "lift", "rule"), cells)
+
+
+def _why_no_rules(best_confidence: float | None, options: dict[str, Any]) -> str:
+    if best_confidence is None:
+        sides = " that --antecedent and --consequent allow" if options["antecedent"] or options["consequent"] else ""
+        return f"There is no frequent itemset of two items or more{sides}. Lower --min_support or --min_count."
+    # Rounded down, so that the figure itself lets a rule pass.
+    best = f"The best confidence was {math.floor(round(best_confidence * 1e4, 8)) / 1e4:g}."
+    if best_confidence < options["min_confidence"]:
+        return f"{best} Lower --min_confidence."
+    return f"{best} No confident rule passed --min_lift or --max_p_value."
+
+
+def _recommendations(summary: dict[str, Any]) -> list[str]:
+    cells = [
+        (
+            printable(row["basket"]),
+            str(row["rank"]),
+            *_strength(row),
+            f"{_listed([row['item']])} (from {_listed(row['antecedent'])})",
+        )
+        for row in summary["first_recommendations"]
+    ]
+    header = "basket", "rank", "confidence", "lift", "item"
+    return [_counted(summary["recommendations"], "recommendation"), *_table(header, cells)]
+
+
+def _threshold(summary: dict[str, Any]) -> str:
+    return f"in at least {summary['min_count']:,} of {_counted(summary['baskets'], 'basket')}"
+
+
+def _strength(row: dict[str, Any]) -> tuple[str, str]:
+    return f"{row['confidence']:.1%}", f"{row['lift']:.2f}"
 
 
 def _counted(number: int, noun: str) -> str:
@@ -33,4 +80,4 @@ def _listed(items: list[str]) -> str:
 def _table(header: tuple[str, ...], rows: list[Any]) -> list[str]:
     """Figures to the right, then one column of text."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in (header, *rows)]
+    return ["", *("  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in (header, *rows))] if rows else []

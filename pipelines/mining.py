@@ -1,40 +1,89 @@
-"""The graph of a mining command: read, mine, write."""
+"""The graph of a mining job: read, mine, find rules, write."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import apache_beam as beam
+import numpy as np
 
-from pipelines.command import Command, options_used
+from pipelines.command import Command, format_for, options_used
+from transforms.apriori import MineByApriori
+from transforms.io.input_options import InputOptions
 from transforms.io.read import ReadBaskets
 from transforms.io.result_folder import ResultFolder
 from transforms.io.write import WriteResult
+from transforms.itemsets import ITEMSETS, ItemsetBatch
+from transforms.miners import BatchMiner, with_lengths
 from transforms.mreclat import MineByMREclat
-from transforms.options import Grouping, InputOptions, OutputOptions, Selection, Threshold
+from transforms.options import Grouping, OutputOptions, RuleOptions, Selection, Threshold
+from transforms.rule_batches import rules_table
+from transforms.rules import FindRules
+
+MINERS: dict[str, type[BatchMiner]] = {"mreclat": MineByMREclat, "apriori": MineByApriori}
 
 
-def _build(
-    pipeline: beam.Pipeline,
-    folder: ResultFolder,
-    source: InputOptions,
-    threshold: Threshold,
-    selection: Selection,
-    grouping: Grouping,
-    output: OutputOptions,
-) -> beam.PCollection:
-    output_format = output.output_format if output.output and not selection.count_only else None
-    return (
-        pipeline
-        | ReadBaskets(**source.as_dict(), skip_folder=folder.path)
-        | "MREclat" >> MineByMREclat(threshold, selection, grouping)
-        | WriteResult(folder, output_format, options_used(source, threshold, selection, grouping, output))
+@dataclass(frozen=True)
+class MiningJob:
+    algorithm: str
+    source: InputOptions
+    threshold: Threshold
+    selection: Selection
+    rules: RuleOptions
+    grouping: Grouping
+    output: OutputOptions
+
+    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
+        output_format = format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
+        blocks = pipeline | ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
+        miner = MINERS[self.algorithm](self.threshold, self._searched(), self.grouping)
+        itemsets, vocabulary, summary = blocks | "Mine" >> miner
+
+        tables = [ITEMSETS]
+        result: Any = (summary,), itemsets
+        if self.rules.wanted:
+            rules, rule_summary = (itemsets, vocabulary) | FindRules(self.rules, self.selection)
+            select = partial(beam.FlatMap, _selected, self.selection)
+            itemsets = tuple(part | f"Select{number}" >> select() for number, part in enumerate(itemsets))
+            summary = summary | "SelectLengths" >> beam.Map(with_lengths, self.selection)
+            tables, result = (
+                [ITEMSETS, rules_table(self.rules.extra_measures)],
+                ((summary, rule_summary), itemsets, (rules,)),
+            )
+
+        used = options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)
+        result | WriteResult(folder, tables, output_format, used)
+
+    def _searched(self) -> Selection:
+        """Rules need the count of every subset, so filters on itemsets must not prune the search that feeds them."""
+        if not self.rules.wanted:
+            return self.selection
+        max_results = 0 if self.selection.count_only else self.selection.max_results
+        return replace(self.selection, min_length=1, count_only=False, max_results=max_results)
+
+
+def _selected(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:
+    if not selection.count_only and len(rows := np.flatnonzero(batch.items.lengths >= selection.min_length)):
+        yield batch if len(rows) == len(batch) else batch.take(rows)
+
+
+def _command(algorithm: str, description: str) -> Command:
+    def job(*options: Any) -> MiningJob:
+        return MiningJob(algorithm, *options)
+
+    return Command(
+        name=algorithm,
+        description=description,
+        examples=(
+            "  %(prog)s --input baskets.dat --min_support 1%%\n"
+            "  %(prog)s --input 'logs/*.txt.gz' --min_count 50 --max_length 4 --output out\n"
+            "  %(prog)s --input baskets.csv --min_support 0.1%% --min_confidence 0.5 --output out"
+        ),
+        kinds=(InputOptions, Threshold, Selection, RuleOptions, Grouping, OutputOptions),
+        job=job,
     )
 
 
-MRECLAT = Command(
-    name="mreclat",
-    description="Find every frequent itemset, with MREclat.",
-    examples=(
-        "  %(prog)s --input baskets.dat --min_support 1%%\n"
-        "  %(prog)s --input 'logs/*.txt.gz' --min_count 50 --max_length 4 --output out"
-    ),
-    kinds=(InputOptions, Threshold, Selection, Grouping, OutputOptions),
-    build=_build,
-)
+MRECLAT = _command("mreclat", "Find every frequent itemset, and rules if asked, with MREclat.")
+APRIORI = _command("apriori", "Find every frequent itemset, and rules if asked, level by level with Apriori.")

@@ -1,16 +1,8 @@
-"""`python -m pipelines.mreclat`: mine frequent itemsets with MREclat."""
+"""`python -m pipelines.mreclat`: mine frequent itemsets, and rules if asked, with MREclat."""
 
-from collections.abc import Sequence
+from pipelines.process import run_as_process, runner_of
 
-from pipelines.process import run_as_process
-
-
-def run(argv: Sequence[str]) -> int:
-    """Runs the command, and returns its exit status."""
-    from pipelines.mining import MRECLAT
-
-    return MRECLAT.run(argv)
-
+run = runner_of("pipelines.mining", "MRECLAT")
 
 if __name__ == "__main__":
     run_as_process(run)

@@ -1,9 +1,12 @@
 """Settings for a process that runs one command and exits. A library call never makes them."""
 
+import contextlib
 import gc
+import importlib
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -11,11 +14,23 @@ from typing import NoReturn
 _UNWANTED_PACKAGES = ("pandas", "pymongo", "bson")
 
 
+def runner_of(module: str, command: str) -> Callable[[Sequence[str]], int]:
+    """A function that runs a `Command` and returns its exit status. It imports late, after `own_process`."""
+    return lambda argv: getattr(importlib.import_module(module), command).run(argv)
+
+
 def run_as_process(run: Callable[[Sequence[str]], int]) -> NoReturn:
     own_process()
-    status = run(sys.argv[1:])
-    gc.freeze()  # Exiting would otherwise wait for one more collection.
-    sys.exit(status)
+    try:
+        status = run(sys.argv[1:])
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # After a fault another worker may still be inside a kernel, and would crash if the interpreter shut down under it.
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(BrokenPipeError):
+            stream.flush()
+    os._exit(status)
 
 
 def own_process() -> None:

@@ -1,5 +1,6 @@
 """Reusable Beam transforms for frequent itemset mining."""
 
+from transforms.apriori import Apriori
 from transforms.blocks import Block
 from transforms.eclat import EclatPerGroup
 from transforms.emit_pairs import EmitPairs, PairBatch
@@ -12,10 +13,14 @@ from transforms.pair_counts import CountPairs, PairCounts
 from transforms.partition import PartitionGroups
 from transforms.plan import Plan
 from transforms.ranking import RankItems
+from transforms.recommend import Recommend, Recommendation
+from transforms.rules import AssociationRules
 from transforms.tid_lists import GroupTidLists, TidListGroup
 from transforms.vocabulary import Vocabulary
 
 __all__ = [
+    "Apriori",
+    "AssociationRules",
     "Block",
     "CountItems",
     "CountPairs",
@@ -31,6 +36,8 @@ __all__ = [
     "Plan",
     "RankItems",
     "ReadBaskets",
+    "Recommend",
+    "Recommendation",
     "TidListGroup",
     "UserError",
     "Vocabulary",

@@ -1,5 +1,6 @@
 """Blocks, the form in which baskets travel."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -29,6 +30,10 @@ class BlockSource(ABC):
     def coded_by(self, coder: Coder) -> Lists:
         """The baskets as the codes that `coder` gives their items, without those that it lacks. Codes may repeat."""
 
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        """As `coded_by`, with a label for each basket: its key, its file and line, or else its items as JSON."""
+        return self.coded_by(coder), text.strings([json.dumps(sorted(items), ensure_ascii=False) for items in self])
+
     def load(self) -> "Block":
         dictionary = Dictionary()
         return Block(self.coded_by(dictionary.add), dictionary.texts)
@@ -46,24 +51,29 @@ class Block(BlockSource):
 
     baskets: Lists
     names: Texts
+    keys: pa.Array | None = None
 
     @classmethod
     def of(cls, baskets: Iterable[Iterable[Any]]) -> "Block":
+        """From baskets, or from `(key, basket)` pairs."""
         builder = _BlockBuilder()
         for basket in baskets:
             builder.add(basket)
         return builder.build()
 
     @classmethod
-    def named(cls, baskets: Lists, names: pa.Array) -> Self:
+    def named(cls, baskets: Lists, names: pa.Array, keys: pa.Array | None = None) -> Self:
         """Cleans the names."""
-        return cls(baskets, text.from_arrow(text.cleaned(names)))
+        return cls(baskets, text.from_arrow(text.cleaned(names)), keys)
+
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        return super().labelled(coder) if self.keys is None else (self.coded_by(coder), self.keys)
 
     def coded_by(self, coder: Coder) -> Lists:
         return without_absent(Lists(self.baskets.offsets, codes_of(self.names, coder)[self.baskets.values]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names)
+        return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names, self.keys)
 
 
 def codes_of(names: Texts, coder: Coder) -> np.ndarray:
@@ -74,19 +84,31 @@ def codes_of(names: Texts, coder: Coder) -> np.ndarray:
     return codes
 
 
-def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts) -> Block:
-    return Block(Lists.of(lengths, codes), names)
+def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts, keys: pa.Array | None) -> Block:
+    return Block(Lists.of(lengths, codes), names, keys)
+
+
+def _is_basket(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping))
+
+
+def _key_text(key: Any) -> str:
+    return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if _is_basket(key) else text.text_of(key)
 
 
 class _BlockBuilder:
     def __init__(self) -> None:
         self.items: list[Any] = []
         self.offsets = [0]
+        self.keys: list[Any] = []
 
     def add(self, basket: Any) -> None:
+        if isinstance(basket, tuple) and len(basket) == 2 and _is_basket(basket[1]):
+            self.keys.append(basket[0])
+            basket = basket[1]
         if basket is None:
             return
-        if not isinstance(basket, list) and (isinstance(basket, str | bytes | Mapping) or not np.iterable(basket)):
+        if not _is_basket(basket):
             raise UserError(
                 f"A basket must be a list of items, not {type(basket).__name__}: {quoted(str(basket))}. "
                 "Split text into its items first."
@@ -100,11 +122,15 @@ class _BlockBuilder:
         except TypeError as error:
             raise UserError(f"An item must be text or a number, but a basket holds an {error}.") from None
         values = np.fromiter(map(codes.__getitem__, self.items), np.int32, len(self.items))
-        return Block.named(Lists(np.array(self.offsets, np.int32), values), text.strings([*map(text.text_of, codes)]))
+        if 0 < len(self.keys) < len(self.offsets) - 1:
+            raise UserError("Each basket must be a list of items, or each a (key, list) pair, but these are mixed.")
+        keys = text.strings([*map(_key_text, self.keys)]) if self.keys else None
+        baskets = Lists(np.array(self.offsets, np.int32), values)
+        return Block.named(baskets, text.strings([*map(text.text_of, codes)]), keys)
 
 
 class AsBlocks(beam.PTransform):
-    """In: baskets (iterables of items), or blocks, which pass through. Out: `BlockSource`."""
+    """In: baskets (iterables of items), `(key, basket)` pairs, or blocks, which pass through. Out: `BlockSource`."""
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[BlockSource]:
         require_batch(baskets)

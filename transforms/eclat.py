@@ -1,6 +1,5 @@
 """The reduce side of the paper's last step: Bottom-Up on each class of a group."""
 
-import math
 import os
 import socket
 import threading
@@ -13,8 +12,9 @@ from typing import Any, Self
 import apache_beam as beam
 
 from transforms.itemsets import ItemsetBatch
-from transforms.kernels.families import Families, count_by_length, expand
+from transforms.kernels.families import count_by_length, expand
 from transforms.kernels.search import Limits
+from transforms.option_types import split_options
 from transforms.options import Selection
 from transforms.tid_lists import TidListGroup
 
@@ -32,6 +32,16 @@ class GroupReport:
     worker: str
     itemsets_by_length: Counter[int]
 
+    def described(self) -> dict[str, Any]:
+        return {
+            "group": self.group,
+            "predicted_weight": round(self.weight, 3),
+            "shuffled_bytes": self.shuffled_bytes,
+            "itemsets": self.itemsets_by_length.total(),
+            "seconds": round(self.seconds, 4),
+            "worker": self.worker,
+        }
+
 
 class EclatPerGroup(beam.PTransform):
     """In: `TidListGroup`. Out: `ItemsetBatch`, of every frequent itemset of two items or more.
@@ -42,7 +52,7 @@ class EclatPerGroup(beam.PTransform):
 
     def __init__(self, **selection: Any) -> None:
         super().__init__()
-        self._selection, self._with_reports = Selection(**selection), False
+        self._selection, self._with_reports = *split_options(selection, Selection), False
 
     def with_reports(self) -> Self:
         """Makes the output a pair: the batches, and a `GroupReport` for each group."""
@@ -57,11 +67,11 @@ class EclatPerGroup(beam.PTransform):
 
 def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
     started = time.perf_counter()
-    limits = Limits(group.vocabulary.min_count, max(selection.min_length, 2), selection.longest)
+    limits = Limits(group.vocabulary.min_count, max(selection.min_length, group.min_length), selection.longest)
     tally: Counter[int] = Counter()
     for classes in group.classes if limits.min_length <= limits.max_length else ():
         for families in classes.search(limits):
-            _check_subsets(families, selection)
+            selection.check_subsets(int(families.items.lengths.max(initial=0)))
             tally += count_by_length(families, limits.min_length, limits.max_length)
             selection.check_size(tally.total())
             if not selection.count_only:
@@ -70,11 +80,3 @@ def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
     worker = f"{socket.gethostname()}/{os.getpid()}/{threading.get_native_id()}"
     report = GroupReport(group.number, group.weight, group.shuffled_bytes, time.perf_counter() - started, worker, tally)
     yield beam.pvalue.TaggedOutput(_REPORTS, report)
-
-
-def _check_subsets(families: Families, selection: Selection) -> None:
-    """Every subset of a frequent itemset is frequent, so one long itemset can prove the result too large."""
-    if selection.max_results and not selection.count_only:
-        longest = int(families.items.lengths.max(initial=0))
-        for length in range(selection.min_length, min(longest, selection.longest) + 1):
-            selection.check_size(math.comb(longest, length))

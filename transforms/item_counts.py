@@ -12,7 +12,7 @@ from transforms import text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.coding import batch_element
 from transforms.elements import Gather, at_bundle_end
-from transforms.kernels.arrays import Texts, grown, narrowed, offsets_of
+from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
 from transforms.kernels.rows import count_cells
@@ -122,9 +122,8 @@ class _CountInBundle(beam.DoFn):
         """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
         if self._dictionary is None:
             return
-        shards = narrowed(buckets_of(*self._dictionary.texts.spans) % self._shards)
-        bounds = offsets_of(np.bincount(shards, minlength=self._shards))
-        for shard, codes in enumerate(np.split(np.argsort(shards, kind="stable"), bounds[1:-1])):
+        shards = buckets_of(*self._dictionary.texts.spans) % self._shards
+        for shard, codes in enumerate(members_of(shards, self._shards)):
             for start in range(0, len(codes) + 1, _NAMES_PER_PART):
                 part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
                 yield shard, _Counts.of_codes(self._dictionary, self._tallies["count"], part, baskets)

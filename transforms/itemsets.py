@@ -1,4 +1,4 @@
-"""Results: columnar batches inside the pipeline, and rows at its edge."""
+"""Itemsets as results: columnar batches inside the pipeline, and rows at its edge."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from transforms.coding import batch_element
 from transforms.kernels.arrays import Lists
-from transforms.kernels.formatting import sorted_lists
+from transforms.tables import ITEMS, Order, ResultBatch, Table, list_ranks
 from transforms.vocabulary import Vocabulary
 
 
@@ -27,7 +27,7 @@ beam.coders.registry.register_coder(Itemset, beam.coders.RowCoder)
 
 @batch_element
 @dataclass(frozen=True, eq=False)
-class ItemsetBatch:
+class ItemsetBatch(ResultBatch):
     """Itemsets as lists of ranks in no fixed order, with their counts. Iterating gives `Itemset` rows."""
 
     vocabulary: Vocabulary
@@ -36,25 +36,31 @@ class ItemsetBatch:
 
     @classmethod
     def of_single_items(cls, vocabulary: Vocabulary) -> Self:
-        return cls(vocabulary, Lists.of(np.ones(len(vocabulary), int), np.arange(len(vocabulary))), vocabulary.counts)
+        return cls(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, rows: np.ndarray) -> "ItemsetBatch":
-        return ItemsetBatch(self.vocabulary, self.items.take(rows), self.counts[rows])
-
-    def items_by_text(self) -> Lists:
-        """The itemsets as sorted positions in the vocabulary's `names_by_text`."""
-        return sorted_lists(self.items, self.vocabulary.text_positions)
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.vocabulary, self.items.take(rows), self.counts[rows])
 
     def to_arrow(self) -> pa.RecordBatch:
-        """Items are dictionary-encoded."""
-        offsets, positions = self.items_by_text()
-        names = pa.DictionaryArray.from_arrays(positions, self.vocabulary.names_by_text.cast(pa.string()), safe=False)
-        columns = [pa.ListArray.from_arrays(offsets, names), self.counts, self.counts / self.vocabulary.baskets]
-        return pa.record_batch(columns, names=Itemset._fields)
+        columns = [self.vocabulary.spelled(self.items), self.counts, self.counts / self.vocabulary.baskets]
+        return pa.record_batch(columns, ITEMSETS.schema.names)
 
     def __iter__(self) -> Iterator[Itemset]:
-        items, counts, supports = self.to_arrow().columns
-        return map(Itemset, items.cast(pa.list_(pa.string())).to_pylist(), counts.to_pylist(), supports.to_pylist())
+        return map(Itemset, *self.columns())
+
+
+ITEMSETS = Table(
+    "itemsets",
+    pa.schema({"items": ITEMS, "count": pa.int64(), "support": pa.float64()}),
+    Order(
+        (
+            lambda batch: -batch.counts,
+            lambda batch: batch.items.lengths,
+            lambda batch: list_ranks(batch.vocabulary.by_text(batch.items)),
+        ),
+        lambda row: (-row["count"], len(row["items"]), row["items"]),
+    ),
+)

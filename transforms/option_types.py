@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, Self
 
+from transforms import text
 from transforms.errors import UserError, printable, quoted
 
 Check = Callable[[Any], Any]
@@ -31,6 +32,12 @@ class Option:
 
 def option(default: Any, check: Check, metavar: str, help: str, *, repeatable: bool = False) -> Any:
     return dataclasses.field(default=default, metadata={"option": Option(check, metavar, help, repeatable)})
+
+
+def same_option(kind: Any, name: str) -> Any:
+    """For a set of options that shares one with `kind`."""
+    (field,) = (field for field in dataclasses.fields(kind) if field.name == name)
+    return dataclasses.field(default=field.default, metadata=field.metadata)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -76,7 +83,7 @@ def _each(value: Any) -> Iterator[Any]:
             listed = json.loads(one) if isinstance(one, str) and one.startswith("[") else None
         except ValueError:
             listed = None
-        yield from listed if listed is not None and all(isinstance(text, str) for text in listed) else [one]
+        yield from listed if listed is not None and all(isinstance(entry, str) for entry in listed) else [one]
 
 
 def switch(value: Any) -> bool:
@@ -102,22 +109,42 @@ def whole_number(least: int, most: int = 2**62) -> Check:
 
 def exact_number(value: Any) -> Decimal | None:
     """The number as written, in which a float stands for its shortest form, and `%` for hundredths."""
-    text = str(value).strip()
+    written = str(value).strip()
     try:
-        number = Decimal(text.removesuffix("%"))
+        number = Decimal(written.removesuffix("%"))
     except InvalidOperation:
         return None
     if not number.is_finite() or abs(number.adjusted()) > 400:
         return None
     sign, digits, exponent = number.as_tuple()
-    return Decimal((sign, digits, int(exponent) - 2 * text.endswith("%")))
+    return Decimal((sign, digits, int(exponent) - 2 * written.endswith("%")))
 
 
 def support(value: Any) -> Decimal:
-    share = exact_number(value)
-    if share is None or not 0 < share <= 1:
+    number = exact_number(value)
+    if number is None or not 0 < number <= 1:
         raise ValueError("a share above 0 and at most 1, such as 0.01 or 1%. For a number of baskets, use --min_count.")
-    return share
+    return number
+
+
+def share(value: Any) -> Decimal:
+    number = exact_number(value)
+    if number is None or not 0 <= number <= 1:
+        raise ValueError("a share from 0 to 1, such as 0.5 or 50%")
+    return number
+
+
+def ratio(value: Any) -> Decimal:
+    number = exact_number(value)
+    if number is None or not 0 <= number < 2**62:
+        raise ValueError("a number of 0 or more")
+    return number
+
+
+def item(value: Any) -> str:
+    if not (name := text.cleaned(text.strings([text.text_of(value)]))[0].as_py()):
+        raise ValueError("an item")
+    return name
 
 
 def one_of(*choices: str) -> Check:

@@ -1,4 +1,4 @@
-"""Every option, declared once with its check and its help. The commands and the transforms follow from these."""
+"""The options of mining and output, each declared once with its check and help. Commands and transforms follow."""
 
 import math
 from dataclasses import dataclass
@@ -7,31 +7,12 @@ from fractions import Fraction
 
 from transforms import option_types as types
 from transforms.errors import UserError
+from transforms.measures import EXTRA_MEASURES
 from transforms.option_types import Options, one_of, option, whole_number
 
 NO_LENGTH_LIMIT = 2**31 - 1
 MOST_GROUPS = 1 << 16
-
-
-@dataclass(frozen=True, kw_only=True)
-class InputOptions(Options):
-    """Input"""
-
-    input: tuple[str, ...] = option(
-        (), types.path, "PATH", "A file, folder or glob, local or gs://. Repeat it for more.", repeatable=True
-    )
-    file_type: str | None = option(
-        None, one_of("dat", "txt"), "TYPE", "How to read files whose extension does not say: dat or txt."
-    )
-    delimiter: str | None = option(
-        None, types.delimiter, "CHAR", "The character between items, or tab or space. Default: blanks."
-    )
-    encoding: str = option("utf-8", types.encoding, "NAME", "The text encoding, such as cp1252 or utf-16.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.input:
-            raise UserError("--input is required: name a file, a folder or a glob.")
+MOST_RESULTS = 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +46,7 @@ class Selection(Options):
         None, whole_number(1, NO_LENGTH_LIMIT), "N", "Keep itemsets of at most this many items."
     )
     count_only: bool = option(False, types.switch, "", "Count itemsets by length, and write only the summary.")
-    max_results: int = option(100_000_000, whole_number(0), "N", "Refuse a larger result. 0 lifts the limit.")
+    max_results: int = option(MOST_RESULTS, whole_number(0), "N", "Refuse a larger result. 0 lifts the limit.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +59,12 @@ class Selection(Options):
 
     def allows(self, length: int) -> bool:
         return self.min_length <= length <= self.longest
+
+    def check_subsets(self, length: int) -> None:
+        """Every subset of a frequent itemset is frequent, so one long itemset can prove the result too large."""
+        if self.max_results and not self.count_only:
+            for size in range(self.min_length, min(length, self.longest) + 1):
+                self.check_size(math.comb(length, size))
 
     def check_size(self, itemsets: int) -> None:
         """Refuses a result that is known to hold at least this many itemsets, if that is too many."""
@@ -99,6 +86,55 @@ class Grouping(Options):
     balance: str = option(
         "cost", one_of("cost", "paper"), "NAME", "Weigh classes by predicted cost, or by the paper's formula."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(Options):
+    """Rules"""
+
+    min_confidence: Decimal | None = option(
+        None, types.share, "SHARE", "Find rules that hold at least this often, such as 0.5 or 50%."
+    )
+    min_lift: Decimal | None = option(None, types.ratio, "X", "Keep rules with at least this lift.")
+    max_consequent_length: int = option(
+        1, whole_number(0, NO_LENGTH_LIMIT), "N", "The most items on a rule's right side. 0 means any number."
+    )
+    antecedent: tuple[str, ...] = option(
+        (), types.item, "ITEM", "Only these items may stand on the left. Repeat it for more.", repeatable=True
+    )
+    consequent: tuple[str, ...] = option(
+        (), types.item, "ITEM", "Only these items may stand on the right. Repeat it for more.", repeatable=True
+    )
+    prune_redundant: bool = option(
+        False, types.switch, "", "Drop a rule if a part of its left side predicts its right side as confidently."
+    )
+    max_p_value: Decimal | None = option(
+        None, types.share, "P", "Keep rules whose one-sided Fisher test gives at most this, and add a p_value column."
+    )
+    measure: tuple[str, ...] = option(
+        (), one_of(*EXTRA_MEASURES), "NAME", f"Add a column: {', '.join(EXTRA_MEASURES)}. Repeatable.", repeatable=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, _, default in self.declared():
+            if not self.wanted and getattr(self, name) != default:
+                raise UserError(f"--{name} is about rules, which need --min_confidence. Give it, even if as 0.")
+
+    @property
+    def wanted(self) -> bool:
+        return self.min_confidence is not None
+
+    @property
+    def extra_measures(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.measure + (() if self.max_p_value is None else ("p_value",))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking(Options):
+    """Recommendations"""
+
+    top_n: int = option(5, whole_number(1, NO_LENGTH_LIMIT), "N", "The most items to recommend for a basket.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs
 from transforms.kernels.rows import add_class_cells, cut_rows
 from transforms.kernels.search import Limits, search_rows, whole_classes
+from transforms.option_types import split_options
 from transforms.options import Selection
 from transforms.ranking import RankedBlock, RankItems
 from transforms.shuffling import GroupBySlot, worker_count
@@ -47,15 +48,17 @@ class PairCounts:
 
 
 class CountPairs(beam.PTransform):
-    """In: baskets, blocks or ranked blocks. Out: `PairCounts`. More than `max_results` pairs in a shard are refused.
+    """In: baskets, blocks or ranked blocks. Out: `PairCounts`.
+
+    It takes the options of `EclatPerGroup`, and refuses pairs that show that the result would pass `max_results`.
 
     Pairs are summed in shards, by prefix. Those of the commonest items go into a table. A rarer prefix sends its few
     rows to its shard instead, so memory never grows with the square of the vocabulary or of a basket's length.
     """
 
-    def __init__(self, vocabulary: beam.PCollection[Vocabulary], *, max_results: int = 0) -> None:
+    def __init__(self, vocabulary: beam.PCollection[Vocabulary], **selection: Any) -> None:
         super().__init__()
-        self._vocabulary, self._selection = vocabulary, Selection(max_results=max_results)
+        self._vocabulary, (self._selection,) = vocabulary, split_options(selection, Selection)
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[PairCounts]:
         vocabulary, shards = beam.pvalue.AsSingleton(self._vocabulary), worker_count(baskets.pipeline)
@@ -121,7 +124,19 @@ class _CountInBundle(beam.DoFn):
 def _keep_frequent(
     keyed: tuple[int, Iterable[_ShardPart]], vocabulary: Vocabulary, shards: int, selection: Selection
 ) -> Iterator[PairCounts]:
-    shard, parts = keyed
+    total = 0
+    for pairs in _frequent_pairs(*keyed, vocabulary, shards):
+        total += len(pairs.counts)
+        selection.check_size(total if selection.allows(2) else 0)
+        # The items that are in every basket of a prefix are frequent together with it.
+        perfect = np.bincount(pairs.prefixes[pairs.counts == vocabulary.counts[pairs.prefixes]])
+        selection.check_subsets(1 + int(perfect.max(initial=0)))
+        yield pairs
+
+
+def _frequent_pairs(
+    shard: int, parts: Iterable[_ShardPart], vocabulary: Vocabulary, shards: int
+) -> Iterator[PairCounts]:
     tabled = np.arange(vocabulary.first_tabled, len(vocabulary), dtype=np.int32)
     prefixes = tabled[_tabled_prefixes(vocabulary, shard, shards)]
     table, class_cells = np.zeros((len(prefixes), len(tabled)), np.int64), np.zeros(len(vocabulary), np.int64)
@@ -134,11 +149,9 @@ def _keep_frequent(
             class_cells[shard::shards] += part.cells
 
     lines, seconds = np.nonzero(table >= vocabulary.min_count)
-    if total := len(lines):
+    if len(lines):
         yield PairCounts(prefixes[lines], tabled[seconds], table[lines, seconds], class_cells[prefixes[lines]])
     for pairs, counts in _count_rare_pairs(rare_rows, np.arange(shard, vocabulary.first_tabled, shards), vocabulary):
-        total += len(counts)
-        selection.check_size(total)
         yield PairCounts.sorting(pairs, counts, class_cells)
 
 

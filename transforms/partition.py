@@ -10,7 +10,7 @@ import numpy as np
 from transforms import weighing
 from transforms.elements import Gather
 from transforms.errors import UserError
-from transforms.kernels.arrays import narrowed, offsets_of
+from transforms.kernels.arrays import members_of, narrowed
 from transforms.kernels.search import TASK
 from transforms.options import MOST_GROUPS, Grouping
 from transforms.pair_counts import PairCounts
@@ -106,7 +106,7 @@ class _Planner:
         tasks["first_second"], tasks["stop_second"] = weighing.second_ranges(parts)
         weights = parts["weight"] + parts["set_up"]
         groups = divide(weights, min(group_count, len(parts)))
-        members = np.split(np.argsort(groups, kind="stable"), offsets_of(np.bincount(groups))[1:-1])
+        members = members_of(groups, 1 + groups.max())
         cells_from = np.cumsum(vocabulary.counts[::-1])[::-1]
         predicted_bytes = [_predict_bytes(parts[own], vocabulary, cells_from) for own in members]
         return Plan(

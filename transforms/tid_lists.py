@@ -36,6 +36,7 @@ class TidListGroup:
     number: int = 0
     weight: float = 0.0
     shuffled_bytes: int = 0
+    min_length: int = 2  # Shorter itemsets are found elsewhere.
 
     @classmethod
     def from_tid_lists(

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from transforms import text
 from transforms.coding import batch_element
+from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Dictionary
+from transforms.kernels.formatting import sorted_lists
 
 # The commonest items have their pairs counted in a square table.
 MOST_TABLED_ITEMS = 2048
@@ -55,11 +57,19 @@ class Vocabulary:
     def dictionary(self) -> Dictionary:
         return Dictionary.of(text.from_arrow(self.names))
 
-    @cached_property
-    def names_by_text(self) -> pa.Array:
-        return self.names.sort()
+    def by_text(self, lists: Lists) -> Lists:
+        """Lists of ranks as sorted lists of numbers that compare as the items' texts do."""
+        return sorted_lists(lists, self._text_positions)
+
+    def spelled(self, lists: Lists) -> pa.ListArray:
+        """Lists of ranks as dictionary-encoded lists of items, each sorted by text."""
+        offsets, positions = self.by_text(lists)
+        return pa.ListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(positions, self._sorted, safe=False))
 
     @cached_property
-    def text_positions(self) -> np.ndarray:
-        """Where each rank stands in `names_by_text`."""
+    def _sorted(self) -> pa.Array:
+        return self.names.sort().cast(pa.string())
+
+    @cached_property
+    def _text_positions(self) -> np.ndarray:
         return (pc.rank(self.names).to_numpy() - 1).astype(np.int32)

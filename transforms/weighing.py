@@ -3,6 +3,7 @@
 import numpy as np
 
 from transforms.kernels import costs
+from transforms.kernels.arrays import run_starts
 from transforms.kernels.search import ANY_SECOND
 from transforms.kernels.weights import second_costs
 from transforms.pair_counts import PairCounts
@@ -17,7 +18,7 @@ PART = np.dtype(
 
 def paper_weights(pairs: PairCounts) -> np.ndarray:
     """Equation 1: log(n - 1) + log(sum of the n tid-lists' lengths). A class of one pair has nothing to intersect."""
-    starts = _starts(pairs.prefixes)
+    starts = run_starts(pairs.prefixes)
     sizes = np.diff(starts, append=len(pairs.prefixes))
     parts = _one_for_each_pair(pairs)[starts]
     parts["weight"] = np.log(np.maximum(sizes - 1, 1)) + np.log(np.add.reduceat(pairs.counts, starts))
@@ -27,7 +28,7 @@ def paper_weights(pairs: PairCounts) -> np.ndarray:
 
 def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
     """A part for each pair, weighed in predicted nanoseconds."""
-    starts = _starts(pairs.prefixes)
+    starts = run_starts(pairs.prefixes)
     offsets, prefixes = np.append(starts, len(pairs.prefixes)), pairs.prefixes[starts]
     as_rows, sizes, counts = prefixes < vocabulary.first_dense, np.diff(offsets), vocabulary.counts[prefixes]
     from_rows = costs.DISTANT_ROW * counts + 3 * costs.CELL * pairs.class_cells[starts]
@@ -42,11 +43,11 @@ def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
 
 def joined(parts: np.ndarray, into: int) -> np.ndarray:
     """Joins each class's neighbouring parts until they weigh about `1 / into` of all, or twice their set-up."""
-    starts = _starts(parts["prefix"])
+    starts = run_starts(parts["prefix"])
     before = np.cumsum(parts["weight"]) - parts["weight"]
     before_in_class = before - np.repeat(before[starts], np.diff(starts, append=len(parts)))
     wanted = np.maximum((parts["weight"].sum() + parts["set_up"][starts].sum()) / into, 2 * parts["set_up"])
-    kept = np.union1d(starts, _starts(np.floor(before_in_class / wanted)))
+    kept = np.union1d(starts, run_starts(np.floor(before_in_class / wanted)))
     result = parts[kept]
     result["weight"] = np.add.reduceat(parts["weight"], kept)
     return result
@@ -63,8 +64,3 @@ def _one_for_each_pair(pairs: PairCounts) -> np.ndarray:
     parts = np.zeros(len(pairs.prefixes), PART)
     parts["prefix"], parts["first_second"], parts["cells"] = pairs.prefixes, pairs.seconds, pairs.class_cells
     return parts
-
-
-def _starts(values: np.ndarray) -> np.ndarray:
-    """Where each run of equal values starts."""
-    return np.flatnonzero(np.diff(values, prepend=-1))

@@ -66,7 +66,7 @@ def _local_files(pattern: str, output: str | None) -> Iterator[InputFile]:
     below = os.path.relpath(pattern, root)
     for found in glob.glob(below, root_dir=root, recursive=True):
         path = os.path.join(root, found)
-        if not _is_hidden(found, below) and not (output and _is_within(os.path.realpath(path), *skipped)):
+        if not _is_hidden(found, below) and not (output and storage.is_within(path, output)):
             yield from _walk(path, set(skipped))
 
 
@@ -97,7 +97,7 @@ def _remote_files(pattern: str, output: str | None) -> Iterator[InputFile]:
             root = root.rpartition("/")[0]
     for file in found:
         skipped = _is_hidden(file.path[len(root) :], pattern[len(root) :]) or file.path.endswith("/")
-        if not skipped and not (output and _is_within(file.path, output)):
+        if not skipped and not (output and storage.is_within(file.path, output)):
             yield InputFile.of(file)
 
 
@@ -105,7 +105,3 @@ def _is_hidden(relative_path: str, relative_pattern: str) -> bool:
     """A pattern that spells out a leading _ or dot asks for such names."""
     asked = {part[0] for part in relative_pattern.split("/") if part.startswith(_HIDDEN)}
     return any(part.startswith(_HIDDEN) and part[0] not in asked for part in relative_path.split("/"))
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")

@@ -1,9 +1,9 @@
-"""The four output formats. Each writes batches of itemsets to one shard."""
+"""The four output formats. Each writes batches of one table to one shard."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -11,41 +11,45 @@ import pyarrow.compute as pc
 
 from transforms import text
 from transforms.errors import UserError, quoted
-from transforms.itemsets import Itemset, ItemsetBatch
+from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists, Texts
 from transforms.kernels.formatting import join_lists
+from transforms.tables import ITEM, ITEMS, ResultBatch
 from transforms.vocabulary import Vocabulary
 
-_BYTES_PER_ROW_GROUP = 16 << 20
+_ROWS_PER_ROW_GROUP = 1 << 18
+# Where a spreadsheet may start a cell, and so a formula: some split at semicolons and tabs whatever the quotes say.
+CELL_START = r"(^|[;\t\r\n])"
 
 
 class ShardWriter(ABC):
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
+        self._stream, self._schema = stream, schema
 
     @abstractmethod
-    def write(self, batch: ItemsetBatch) -> None: ...
+    def write(self, batch: Any) -> None: ...
 
     def close(self) -> None:
         self._stream.close()
 
 
 class _ParquetWriter(ShardWriter):
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
         import pyarrow.parquet as pq
 
-        super().__init__(stream)
-        types = [pa.list_(pa.dictionary(pa.int32(), pa.string())), pa.int64(), pa.float64()]
+        super().__init__(stream, schema)
+        numbers = [field.name for field in schema if field.type not in (ITEM, ITEMS)]
+        # Measures seldom repeat, and hashing them for a dictionary would take half the time.
+        repeating = [field.name + ".list.element" * (field.type == ITEMS) for field in schema if field.type != "double"]
         # Without the Arrow schema, readers see plain text where this writer has a dictionary.
-        schema = pa.schema(zip(Itemset._fields, types, strict=True))
-        self._writer = pq.ParquetWriter(stream, schema, store_schema=False, write_statistics=["count", "support"])
+        self._writer = pq.ParquetWriter(
+            stream, schema, store_schema=False, write_statistics=numbers, use_dictionary=[*repeating, "support"]
+        )
         self._held: list[pa.RecordBatch] = []
-        self._held_bytes = 0
 
-    def write(self, batch: ItemsetBatch) -> None:
+    def write(self, batch: ResultBatch) -> None:
         self._held.append(batch.to_arrow())
-        self._held_bytes += batch.items.values.nbytes + 2 * batch.counts.nbytes
-        if self._held_bytes > _BYTES_PER_ROW_GROUP:
+        if sum(map(len, self._held)) >= _ROWS_PER_ROW_GROUP:
             self._flush()
 
     def close(self) -> None:
@@ -56,84 +60,110 @@ class _ParquetWriter(ShardWriter):
     def _flush(self) -> None:
         if self._held:
             self._writer.write_table(pa.Table.from_batches(self._held))
-        self._held, self._held_bytes = [], 0
+        self._held = []
 
 
-class _LineWriter(ShardWriter):
-    """A line is `opening`, the spelled items between `separator`s, then an ending that depends only on the count."""
-
-    opening, separator = "", ""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        super().__init__(stream)
-        self._vocabulary: Vocabulary | None = None
-
-    @abstractmethod
-    def _spell(self, vocabulary: Vocabulary) -> pa.Array: ...
-
-    @abstractmethod
-    def _ending(self, counts: pa.Array, supports: Callable[[], pa.Array]) -> Texts: ...
-
-    def _items(self, batch: ItemsetBatch) -> Lists:
-        return batch.items_by_text()
+class _FimiWriter(ShardWriter):
+    _vocabulary: Vocabulary | None = None
 
     def write(self, batch: ItemsetBatch) -> None:
         if batch.vocabulary is not self._vocabulary:
-            self._vocabulary, names = batch.vocabulary, self._spell(batch.vocabulary)
-            self._firsts, self._others = _joined(self.opening, names), _joined(self.separator, names)
-        coded = pc.dictionary_encode(batch.counts)
-        counts = coded.dictionary
-        endings = self._ending(counts, lambda: _decimals(counts.to_numpy() / batch.vocabulary.baskets))
-        codes = coded.indices.to_numpy(zero_copy_only=False, writable=True)
-        self._stream.write(text.bytes_of(join_lists(self._items(batch), self._firsts, self._others, codes, endings)))
-
-
-class _FimiWriter(_LineWriter):
-    separator = " "
-
-    def _spell(self, vocabulary: Vocabulary) -> pa.Array:
-        self._has_blank = pc.match_substring_regex(vocabulary.names, r"[ \t\r\n]").to_numpy(zero_copy_only=False)
-        return vocabulary.names
-
-    def _items(self, batch: ItemsetBatch) -> Lists:
+            self._vocabulary, names = batch.vocabulary, batch.vocabulary.names
+            self._spellings = text.from_arrow(names), text.from_arrow(_joined(" ", names))
+            self._has_blank = np.array(pc.match_substring_regex(names, r"[ \t\r\n]"))
         if self._has_blank.any() and len(ranks := batch.items.values[self._has_blank[batch.items.values]]):
             raise UserError(
                 f"The item {quoted(batch.vocabulary.names[ranks[0]].as_py())} holds a blank, which --output_format "
                 "fimi cannot keep. Use parquet, csv or jsonl."
             )
-        return batch.items
-
-    def _ending(self, counts: pa.Array, supports: Callable[[], pa.Array]) -> Texts:
-        return _joined(" (", counts, ")\n")
-
-
-class _JsonLinesWriter(_LineWriter):
-    opening, separator = '{"items":[', ","
-
-    def _spell(self, vocabulary: Vocabulary) -> pa.Array:
-        return _json_strings(vocabulary.names_by_text)
-
-    def _ending(self, counts: pa.Array, supports: Callable[[], pa.Array]) -> Texts:
-        return _joined('],"count":', counts, ',"support":', supports(), "}\n")
+        counts = pc.dictionary_encode(batch.counts)
+        endings = text.from_arrow(_joined(" (", counts.dictionary, ")\n"))
+        self._stream.write(text.bytes_of(join_lists(batch.items, *self._spellings, np.array(counts.indices), endings)))
 
 
-class _CsvWriter(_LineWriter):
-    """The items' cell starts with a bracket, so no spreadsheet takes it for a formula."""
+class _CellWriter(ShardWriter):
+    """Spells each column as text, and joins the cells into lines. A list is a JSON array."""
 
-    opening, separator = '"[', ","
+    brackets = "[", "]"
+    infinite: str
+    undefined: str
+    _names: pa.Array | None = None
 
-    def __init__(self, stream: BinaryIO) -> None:
-        super().__init__(stream)
-        stream.write(",".join(Itemset._fields).encode() + b"\n")
+    @abstractmethod
+    def _spell_text(self, texts: pa.Array) -> pa.Array: ...
 
-    def _spell(self, vocabulary: Vocabulary) -> pa.Array:
-        return pc.replace_substring(_json_strings(vocabulary.names_by_text), '"', '""')
+    @abstractmethod
+    def _spell_in_list(self, names: pa.Array) -> pa.Array: ...
 
-    def _ending(self, counts: pa.Array, supports: Callable[[], pa.Array]) -> Texts:
-        return _joined(']",', counts, ",", supports(), "\n")
+    @abstractmethod
+    def _line(self, cells: list[pa.Array]) -> list[str | pa.Array]: ...
+
+    def write(self, batch: ResultBatch) -> None:
+        lines = _joined(*self._line([*map(self._spell, batch.to_arrow().columns)]))
+        self._stream.write(text.bytes_of(text.from_arrow(lines)))
+
+    def _spell(self, column: pa.Array) -> pa.Array:
+        if column.type == ITEMS:
+            lists = Lists(np.array(column.offsets), np.array(column.values.indices))
+            ending = text.from_arrow(text.strings([self.brackets[1]]))
+            spellings = self._spellings(column.values.dictionary)
+            return text.to_arrow(join_lists(lists, *spellings, np.zeros(len(column), np.int32), ending))
+        if column.type in (ITEM, pa.string()):
+            return self._spell_text(column.cast(pa.string()))
+        distinct = pc.dictionary_encode(column)
+        spelled = distinct.dictionary.cast(pa.string())
+        if column.type == pa.float64():
+            # With 1.0 for 1, a reader sees floats in every shard.
+            spelled = pc.if_else(pc.match_substring_regex(spelled, r"^-?\d+$"), _joined(spelled, ".0"), spelled)
+            spelled = pc.if_else(pc.is_inf(distinct.dictionary), self.infinite, spelled)
+            spelled = pc.if_else(pc.is_nan(distinct.dictionary), self.undefined, spelled)
+        return spelled.take(distinct.indices)
+
+    def _spellings(self, names: pa.Array) -> tuple[Texts, Texts]:
+        """Each name as the first of a list, and as a later one."""
+        if self._names is None or not names.equals(self._names):
+            self._names, spelled = names, self._spell_in_list(names)
+            self._spelled = text.from_arrow(_joined(self.brackets[0], spelled)), text.from_arrow(_joined(",", spelled))
+        return self._spelled
 
 
-WRITERS: dict[str, Callable[[BinaryIO], ShardWriter]] = {
+class _JsonLinesWriter(_CellWriter):
+    infinite = undefined = "null"
+
+    def _spell_text(self, texts: pa.Array) -> pa.Array:
+        return _json_strings(texts)
+
+    def _spell_in_list(self, names: pa.Array) -> pa.Array:
+        return _json_strings(names)
+
+    def _line(self, cells: list[pa.Array]) -> list[str | pa.Array]:
+        keys = [f'{"," if number else "{"}"{name}":' for number, name in enumerate(self._schema.names)]
+        return [*(part for pair in zip(keys, cells, strict=True) for part in pair), "}\n"]
+
+
+class _CsvWriter(_CellWriter):
+    """No cell acts as a formula: a list starts with a bracket, and other text gets an apostrophe where it needs one."""
+
+    brackets = '"[', ']"'
+    infinite, undefined = "inf", ""
+
+    def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
+        super().__init__(stream, schema)
+        stream.write(",".join(schema.names).encode() + b"\n")
+
+    def _spell_text(self, texts: pa.Array) -> pa.Array:
+        guarded = pc.replace_substring_regex(texts, CELL_START + r"([=+\-@'])", r"\1'\2")
+        return _joined('"', pc.replace_substring(guarded, '"', '""'), '"')
+
+    def _spell_in_list(self, names: pa.Array) -> pa.Array:
+        guarded = pc.replace_substring_regex(_json_strings(names), r";([=+\-@])", r"\\u003b\1")
+        return pc.replace_substring(guarded, '"', '""')
+
+    def _line(self, cells: list[pa.Array]) -> list[str | pa.Array]:
+        return [*(part for cell in cells[:-1] for part in (cell, ",")), cells[-1], "\n"]
+
+
+WRITERS: dict[str, Callable[[BinaryIO, pa.Schema], ShardWriter]] = {
     "parquet": _ParquetWriter,
     "csv": _CsvWriter,
     "jsonl": _JsonLinesWriter,
@@ -141,15 +171,13 @@ WRITERS: dict[str, Callable[[BinaryIO], ShardWriter]] = {
 }
 
 
-def _json_strings(names: pa.Array) -> pa.Array:
-    return text.strings([json.dumps(name, ensure_ascii=False) for name in names.to_pylist()])
+def _json_strings(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(texts, r'["\\\x00-\x1f]')).as_py():
+        return _joined('"', texts, '"')
+    return pa.array([json.dumps(one, ensure_ascii=False) for one in texts.to_pylist()], pa.string())
 
 
-def _decimals(values: np.ndarray) -> pa.Array:
-    """Shortest forms, with `1.0` for `1`, so that a reader sees floats in every shard."""
-    return pc.replace_substring_regex(pa.array(values).cast(pa.string()), r"^(-?\d+)$", r"\1.0")
-
-
-def _joined(*parts: str | pa.Array) -> Texts:
-    columns = [part if isinstance(part, str) else part.cast(pa.string()) for part in parts]
-    return text.from_arrow(pc.binary_join_element_wise(*columns, ""))
+def _joined(*parts: str | pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(
+        *(part if isinstance(part, str) else part.cast(pa.string()) for part in parts), ""
+    )

@@ -12,11 +12,11 @@ from transforms.blocks import BlockSource
 from transforms.errors import UserError
 from transforms.io import spmf, storage
 from transforms.io.files import InputFile, find_files
+from transforms.io.input_options import InputOptions
 from transforms.io.lines import Dialect
 from transforms.io.text_ranges import TextRange
 from transforms.io.text_stream import is_utf8, read_utf8, whole_lines
 from transforms.option_types import split_options
-from transforms.options import InputOptions
 from transforms.shuffling import GroupBySlot, worker_count
 
 BLOCK_BYTES = 2 << 20
@@ -35,7 +35,13 @@ class ReadBaskets(beam.PTransform):
     """
 
     def __init__(
-        self, input: Any, *, skip_folder: str | None = None, block_bytes: int = BLOCK_BYTES, **options: Any
+        self,
+        input: Any,
+        *,
+        skip_folder: str | None = None,
+        block_bytes: int = BLOCK_BYTES,
+        labelled: bool = False,
+        **options: Any,
     ) -> None:
         super().__init__()
         (self._options,) = split_options({"input": input, **options}, InputOptions)

@@ -1,14 +1,13 @@
 """The folder that holds a result, and the swap that finishes one.
 
 _staging/         shards that are being written
-itemsets/         the finished result's shards
+itemsets/         the finished result's shards, as rules/ and recommendations/ are
 summary.json      written last: it marks a finished result
 """
 
 import json
 import re
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +15,7 @@ from transforms.errors import UserError
 from transforms.io import storage
 
 FORMAT_VERSION = 1
-TABLES = ("itemsets",)
+TABLES = ("itemsets", "rules", "recommendations")
 
 _SUMMARY = "summary.json"
 _STAGING = "_staging"
@@ -62,11 +61,12 @@ class ResultFolder:
     def staged(self, name: str) -> str:
         return storage.join(self.path, _STAGING, name)
 
-    def commit(self, shards: Iterable[str], summary: dict[str, Any]) -> None:
-        """Makes these staged shards the folder's result."""
+    def commit(self, shards: dict[str, list[str]], summary: dict[str, Any]) -> None:
+        """Makes these staged shards, listed by table, the folder's result."""
         if (self.summary() or {}).get("run_id") != self.run_id:
             self.check_free()
-            self._swap(set(shards), {"format_version": FORMAT_VERSION, "run_id": self.run_id, **summary})
+            summary = {"format_version": FORMAT_VERSION, "run_id": self.run_id, **summary, "shards": shards}
+            self._swap({name for names in shards.values() for name in names}, summary)
         self._clear_staging("")
 
     def abandon(self) -> None:

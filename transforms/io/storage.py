@@ -27,6 +27,13 @@ def absolute(path: str) -> str:
     return path
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is the folder, or lies under it."""
+    if is_local(path) and is_local(folder):
+        path, folder = os.path.realpath(path), os.path.realpath(folder)
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
 def shown(path: str) -> str:
     """The path as a message should give it."""
     return printable(path.removeprefix(os.path.join(os.getcwd(), "")))

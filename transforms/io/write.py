@@ -1,6 +1,7 @@
 """Writes a result: shards from every worker, then the summary."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,80 +11,105 @@ from transforms.elements import Gather, at_bundle_end
 from transforms.io import storage
 from transforms.io.formats import WRITERS, ShardWriter
 from transforms.io.result_folder import ResultFolder
-from transforms.itemsets import Itemset, ItemsetBatch
-from transforms.leaders import commonest_itemsets
-
-_TABLE = "itemsets"
+from transforms.tables import Row, Table
 
 
 class WriteResult(beam.PTransform):
-    """In: a tuple of PCollections of `ItemsetBatch`, and a PCollection of one summary.
+    """In: a tuple of PCollections of one summary each, then a tuple of PCollections of batches for each of `tables`.
 
-    With no `output_format`, only the summary is written. `details` are added to it.
+    The summaries are merged, and `details` added. With no `output_format`, only the summary is written.
     """
 
-    def __init__(self, folder: ResultFolder, output_format: str | None, details: dict[str, Any]) -> None:
+    def __init__(
+        self, folder: ResultFolder, tables: Sequence[Table], output_format: str | None, details: dict[str, Any]
+    ) -> None:
         super().__init__()
-        self._folder, self._output_format, self._details = folder, output_format, details
+        self._destination, self._tables, self._details = _Destination(folder, output_format), tables, details
 
     def expand(self, result: Any) -> beam.PCollection:
-        batches, summary = result
+        summaries, *contents = result
         shards = [
-            part | f"WriteShards{number}" >> beam.ParDo(_WriteShard(self._folder, self._output_format))
-            for number, part in enumerate(batches)
+            part | f"Write{table.name.title()}{number}" >> beam.ParDo(_WriteShard(self._destination, table))
+            for table, parts in zip(self._tables, contents, strict=True)
+            for number, part in enumerate(parts)
         ]
-        commit = _Commit(self._folder, self._output_format, self._details)
-        return (summary, *shards) | "Commit" >> Gather(commit, str)
+        commit = _Commit(self._destination, self._tables, self._details)
+        return (*summaries, *shards) | "Commit" >> Gather(commit, str)
 
 
 class _Shard(NamedTuple):
+    table: str
     name: str | None
-    first_rows: list[Itemset]
+    rows: int
+    first_rows: list[Row]
 
 
-def _open_shard(folder: ResultFolder, output_format: str) -> tuple[str, ShardWriter]:
-    name = folder.new_shard(_TABLE, output_format)
-    return name, WRITERS[output_format](storage.create(folder.staged(name)))
+class _Destination(NamedTuple):
+    folder: ResultFolder
+    output_format: str | None
+
+    def open_shard(self, table: Table) -> tuple[str, ShardWriter]:
+        assert self.output_format
+        name = self.folder.new_shard(table.name, self.output_format)
+        return name, WRITERS[self.output_format](storage.create(self.folder.staged(name)), table.schema)
 
 
 class _WriteShard(beam.DoFn):
     """Names its shard only when the bundle ends, so that a failed attempt's shard is never committed."""
 
-    def __init__(self, folder: ResultFolder, output_format: str | None) -> None:
-        self._folder, self._output_format = folder, output_format
+    def __init__(self, destination: _Destination, table: Table) -> None:
+        self._destination, self._table = destination, table
 
     def start_bundle(self) -> None:
         self._name: str | None = None
-        self._first_rows: list[Itemset] = []
+        self._first_rows: list[Row] = []
+        self._rows = 0
 
-    def process(self, batch: ItemsetBatch) -> None:
-        self._first_rows = commonest_itemsets(self._first_rows, batch)
-        if self._output_format:
+    def process(self, batch: Any) -> None:
+        self._first_rows = self._table.order.first(self._first_rows, batch)
+        self._rows += len(batch)
+        if self._destination.output_format:
             if self._name is None:
-                self._name, self._writer = _open_shard(self._folder, self._output_format)
+                self._name, self._writer = self._destination.open_shard(self._table)
             self._writer.write(batch)
 
     def finish_bundle(self) -> Iterator[Any]:
         if self._name:
             self._writer.close()
-        if self._first_rows:
-            yield at_bundle_end(_Shard(self._name, self._first_rows))
+        if self._name or self._rows:
+            yield at_bundle_end(_Shard(self._table.name, self._name, self._rows, self._first_rows))
 
 
 @dataclass(frozen=True)
 class _Commit:
-    folder: ResultFolder
-    output_format: str | None
+    destination: _Destination
+    tables: Sequence[Table]
     details: dict[str, Any]
 
-    def __call__(self, summaries: list[dict[str, Any]], *written: list[_Shard]) -> str:
-        shards = [shard for part in written for shard in part]
-        names = [shard.name for shard in shards if shard.name]
-        if self.output_format and not names:
-            # An empty table keeps its columns.
-            name, writer = _open_shard(self.folder, self.output_format)
-            writer.close()
-            names.append(name)
-        first_rows = commonest_itemsets([row for shard in shards for row in shard.first_rows])
-        self.folder.commit(names, summaries[0] | self.details | {"first_itemsets": [r._asdict() for r in first_rows]})
-        return self.folder.path
+    def __call__(self, *inputs: list[Any]) -> str:
+        summary, shards_by_table = {}, {}
+        every = [element for elements in inputs for element in elements]
+        for part in [*(element for element in every if isinstance(element, dict)), self.details]:
+            summary.update(part)
+        for table in self.tables:
+            shards = [shard for shard in every if isinstance(shard, _Shard) and shard.table == table.name]
+            summary.setdefault(table.name, sum(shard.rows for shard in shards))
+            first_rows = table.order.first([row for shard in shards for row in shard.first_rows])
+            summary[f"first_{table.name}"] = [*map(_strict, first_rows)]
+            if self.destination.output_format:
+                shards_by_table[table.name] = sorted(shard.name or "" for shard in shards) or [self._empty(table)]
+        self.destination.folder.commit(shards_by_table, summary)
+        return self.destination.folder.path
+
+    def _empty(self, table: Table) -> str:
+        """An empty table keeps its columns."""
+        name, writer = self.destination.open_shard(table)
+        writer.close()
+        return name
+
+
+def _strict(row: Row) -> Row:
+    """JSON has no infinity and no NaN."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value for name, value in row.items()
+    }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transforms.kernels.compiling import kernel, view
 from transforms.kernels.intrinsics import VECTOR_BYTES
 
 
@@ -17,6 +18,11 @@ class Lists(NamedTuple):
     @classmethod
     def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Lists":
         return cls(offsets_of(lengths, np.int32), values.astype(np.int32, copy=False))
+
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> "Lists":
+        offsets = np.arange(len(matrix) + 1, dtype=np.int32) * matrix.shape[1]
+        return cls(offsets, np.ascontiguousarray(matrix, np.int32).ravel())
 
     @classmethod
     def joining(cls, parts: Sequence["Lists"]) -> "Lists":
@@ -33,10 +39,18 @@ class Lists(NamedTuple):
         return np.diff(self.offsets)
 
     def take(self, indices: np.ndarray) -> "Lists":
-        lengths = self.lengths[indices]
-        offsets = offsets_of(lengths, np.int32)
-        sources = np.repeat(self.offsets[indices] - offsets[:-1], lengths) + np.arange(offsets[-1], dtype=np.int32)
-        return Lists(offsets, self.values[sources])
+        starts = self.offsets[:-1][indices]
+        offsets = offsets_of(self.offsets[1:][indices] - starts, np.int32)
+        taken = Lists(offsets, np.empty(offsets[-1], np.int32))
+        _copy_lists(self.values, starts, taken)
+        return taken
+
+    def padded(self) -> np.ndarray:
+        """A line for each list, filled up with -1."""
+        lengths = self.lengths
+        matrix = np.full((self.size, lengths.max(initial=0)), -1, np.int32)
+        matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = self.values
+        return matrix
 
 
 class Texts(NamedTuple):
@@ -55,10 +69,34 @@ class Texts(NamedTuple):
         return self.data, self.offsets[:-1], self.offsets[1:]
 
 
+@view
+def list_at(lists: Lists, row: int) -> np.ndarray:
+    return lists.values[lists.offsets[row] : lists.offsets[row + 1]]
+
+
+@kernel
+def _copy_lists(values: np.ndarray, starts: np.ndarray, taken: Lists) -> None:
+    for index, start in enumerate(starts):
+        target = list_at(taken, index)
+        for position in range(len(target)):
+            target[position] = values[np.uint64(start + position)]
+
+
 def offsets_of(lengths: np.ndarray, dtype: type = np.int64) -> np.ndarray:
     offsets: np.ndarray = np.zeros(len(lengths) + 1, dtype)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def members_of(groups: np.ndarray, group_count: int) -> list[np.ndarray]:
+    """For each group, the positions that have its number, in order."""
+    bounds = offsets_of(np.bincount(groups, minlength=group_count))
+    return np.split(np.argsort(narrowed(groups), kind="stable"), bounds[1:-1])
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values, none of them negative, starts."""
+    return np.flatnonzero(np.diff(values, prepend=-1))
 
 
 def with_slack(data: bytes | memoryview | np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transforms.kernels.arrays import Lists
+from transforms.kernels.arrays import Lists, list_at
 from transforms.kernels.compiling import kernel
 from transforms.kernels.intrinsics import prefetch
 from transforms.kernels.rows import END
@@ -53,7 +53,7 @@ def count_baskets(baskets: Lists, baskets_before: int, tallies: np.ndarray) -> N
 def _drop_absent(baskets: Lists, offsets: np.ndarray) -> None:
     kept = np.uint64(0)
     for tid in range(len(baskets.offsets) - 1):
-        for code in baskets.values[baskets.offsets[tid] : baskets.offsets[tid + 1]]:
+        for code in list_at(baskets, tid):
             baskets.values[kept] = code
             kept += np.uint64(code >= 0)
         offsets[tid + 1] = kept
@@ -74,7 +74,7 @@ def _sort(
     for tid in range(len(fill)):
         fill[tid] = size
         least = stop_prefix
-        for item in baskets.values[baskets.offsets[tid] : baskets.offsets[tid + 1]]:
+        for item in list_at(baskets, tid):
             if last_tids[item] != tid:
                 last_tids[item] = tid
                 tids[cursors[item]] = tid

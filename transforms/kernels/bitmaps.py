@@ -6,7 +6,7 @@ word `t // 64`, and the bits past the last tid are zero.
 
 import numpy as np
 
-from transforms.kernels.arrays import Lists
+from transforms.kernels.arrays import Lists, list_at
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.intrinsics import VECTOR_WORDS, lowest_bit, pext, popcount, without_lowest_bit
 from transforms.kernels.processor import HAS_PEXT
@@ -59,7 +59,7 @@ def _set_bit(words: np.ndarray, bitmap: int, tid: int) -> None:
 def _mark_baskets(baskets: Lists, first_item: int, columns: np.ndarray) -> None:
     """Column 0 takes the bits of all earlier items, which saves a branch."""
     for tid in range(len(baskets.offsets) - 1):
-        for item in baskets.values[baskets.offsets[tid] : baskets.offsets[tid + 1]]:
+        for item in list_at(baskets, tid):
             _set_bit(columns[max(item - first_item + 1, 0)], 0, tid)
 
 

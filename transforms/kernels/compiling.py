@@ -39,6 +39,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def view(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `inlined`, for a helper that returns a slice. Without reference counts, no compiled function may."""
+    return numba.njit(**_FLAGS, inline="always")(function)
+
+
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compiles a helper that only kernels call."""
     return numba.njit(**_FLAGS, no_cpython_wrapper=True, forceinline=True)(function)

@@ -32,7 +32,7 @@ class _Table(NamedTuple):
 
 
 class Dictionary:
-    """`add` and `find` are `Coder`s. With a `sieve`, a flag for each bucket, `add` takes only those buckets' strings."""
+    """`add` and `find` are `Coder`s. Given a `sieve`, with a flag for each bucket, `add` skips the unflagged."""
 
     def __init__(self, sieve: np.ndarray | None = None) -> None:
         texts = Texts(np.zeros(1, np.int64), np.empty(VECTOR_BYTES, np.uint8))
@@ -163,7 +163,7 @@ def _probe(table: _Table, key: np.uint64, data: np.ndarray, start: int, stop: in
 
 
 @inlined
-def _admits(sieve: np.ndarray, mixed: np.uint64) -> int:
+def _admits(sieve: np.ndarray, mixed: np.uint64) -> np.int64:
     return np.int64(sieve[mixed >> np.uint64(3) & np.uint64(len(sieve) - 1)] >> (mixed & np.uint64(7))) & 1
 
 

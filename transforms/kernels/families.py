@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transforms.kernels.arrays import Lists
+from transforms.kernels.arrays import Lists, list_at
 from transforms.kernels.compiling import inlined, kernel
 
 ROWS_PER_BATCH = 1 << 16
@@ -108,7 +108,7 @@ def _expand(
     family, picked = cursor[0], cursor[1]
     size = 0
     while family < len(families.counts) and not is_full(itemsets, size):
-        items = families.items.values[families.items.offsets[family] : families.items.offsets[family + 1]]
+        items = list_at(families.items, family)
         core = families.core_lengths[family]
         optional = items[core:]
         if picked == _NOT_STARTED:

@@ -79,6 +79,13 @@ def pext(builder: ir.IRBuilder, word: ir.Value, mask: ir.Value) -> ir.Value:
     return _call(builder, "llvm.x86.bmi.pext.64", _INT64, word, mask)
 
 
+@_operation(types.boolean)
+def product_at_least(builder: ir.IRBuilder, *factors: ir.Value) -> ir.Value:
+    """Whether `a * b >= c * d`, in 128 bits."""
+    a, b, c, d = (builder.zext(factor, ir.IntType(128)) for factor in factors)
+    return builder.icmp_unsigned(">=", builder.mul(a, b), builder.mul(c, d))
+
+
 @_operation(types.void)
 def prefetch(builder: ir.IRBuilder, array: ir.Value, index: ir.Value) -> None:
     read, keep_close, data = _INT32(0), _INT32(3), _INT32(1)

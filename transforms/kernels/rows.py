@@ -4,9 +4,12 @@ Rows lie end to end in one int32 array of cells. A row is its items in rising or
 item has one spare element at its end, where `END` lands, so that most loops need no branch at a row's end.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from transforms.kernels.arrays import Lists, offsets_of
+from transforms.kernels.arrays import Lists, aligned, list_at, offsets_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.intrinsics import VECTOR_CELLS, copy_vector, find_in_vector, lowest_bit, prefetch
 
@@ -20,6 +23,38 @@ def widened(packed: np.ndarray) -> np.ndarray:
     cells = np.empty(len(packed) + VECTOR_CELLS, np.int32)[: len(packed)]
     cells[:] = packed
     return cells
+
+
+class IndexedRows(NamedTuple):
+    """An arena: rows from `start` to `stop`, lists of suffix starts up to `free`, then room to work in.
+
+    A listed item's suffixes start, counted from `start`, where the `counts[item]` cells at `places[item]` say.
+    """
+
+    cells: np.ndarray
+    start: int
+    stop: int
+    free: int
+    counts: np.ndarray
+    places: np.ndarray
+
+
+def index_rows(pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarray) -> IndexedRows:
+    """Joins pieces of rows, and lists the suffixes of the distinct `prefixes`."""
+    stop = 1 + sum(map(len, pieces))
+    cells = aligned(4 * stop + VECTOR_CELLS, np.int32)
+    np.concatenate([cells[:0], *pieces], out=cells[1:stop])
+    all_counts, (counts, places) = np.zeros(item_count + 1, np.int32), np.zeros((2, item_count + 1), np.int64)
+    count_cells(cells[1:stop], all_counts)
+    bounds = stop + offsets_of(all_counts[prefixes])
+    counts[prefixes], places[prefixes] = all_counts[prefixes], bounds[:-1]
+    list_suffixes(cells, 1, stop, places.copy())
+    return IndexedRows(cells, 1, stop, int(bounds[-1]), counts, places)
+
+
+def with_items(cells: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """Drops the other items, in place."""
+    return cells if is_kept.all() else cells[: keep_cells(cells, np.append(is_kept, True).astype(np.int64))]
 
 
 def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int) -> list[np.ndarray]:
@@ -66,7 +101,7 @@ def _find_cuts(
         end, all_served = _row_end(cells, start), found + len(sizes)
         for position in range(start, end - 1):
             item = cells[position]
-            for group in groups_of_item.values[groups_of_item.offsets[item] : groups_of_item.offsets[item + 1]]:
+            for group in list_at(groups_of_item, item):
                 is_new = last_rows[group] != start
                 last_rows[group], cuts[found].group, cuts[found].position = start, group, position
                 sizes[group] += is_new * (end + 1 - position)
@@ -123,7 +158,7 @@ def gather_suffixes(cells: np.ndarray, starts: np.ndarray, target: np.ndarray) -
     return size
 
 
-@inlined
+@kernel
 def keep_cells(cells: np.ndarray, kept: np.ndarray) -> np.int64:
     """Moves the cells whose `kept` is not zero to the front, and returns how many there are."""
     size = np.uint64(0)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from transforms.kernels import nodes
-from transforms.kernels.arrays import aligned, grown, offsets_of
+from transforms.kernels.arrays import aligned, grown
 from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.families import Families, is_full
 from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS
 from transforms.kernels.nodes import EXTENSION, NODE, Arenas, Node
-from transforms.kernels.rows import count_cells, list_suffixes
+from transforms.kernels.rows import index_rows
 
 # A task is the itemsets whose first item is `prefix` and whose second is from `first_second` to `stop_second`.
 # A whole class has the range 0 to `ANY_SECOND`.
@@ -40,23 +40,14 @@ def whole_classes(prefixes: np.ndarray) -> np.ndarray:
 
 def search_rows(pieces: Sequence[np.ndarray], item_count: int, tasks: np.ndarray, limits: Limits) -> Iterator[Families]:
     """Mines `tasks`, which are sorted, from pieces of rows. Each result lasts until the next is asked for."""
-    rows_stop = 1 + sum(map(len, pieces))
-    cells = aligned(4 * rows_stop + VECTOR_CELLS, np.int32)
-    np.concatenate([cells[:0], *pieces], out=cells[1:rows_stop])
-    counts = np.zeros(item_count + 1, np.int32)
-    count_cells(cells[1:rows_stop], counts)
-
+    rows = index_rows(pieces, item_count, np.unique(tasks["prefix"]))
     extensions = np.zeros(item_count, EXTENSION)
-    extensions["item"] = np.arange(item_count)
-    prefixes = np.unique(tasks["prefix"])
-    places = rows_stop + offsets_of(counts[prefixes])
-    extensions["count"][prefixes], extensions["place"][prefixes] = counts[prefixes], places[:-1]
-    list_suffixes(cells, 1, rows_stop, np.append(extensions["place"], 0))
+    extensions["item"], extensions["count"], extensions["place"] = range(item_count), rows.counts[:-1], rows.places[:-1]
 
     root = np.zeros((), NODE)
-    root["as_rows"], root["rows_start"], root["rows_stop"], root["cells_stop"] = True, 1, rows_stop, places[-1]
-    root["words_stop"] = spare = width_of(max(1, int(counts[prefixes].max(initial=0))))
-    return _search(root, extensions, cells, aligned(spare, np.uint64), tasks, limits)
+    root["as_rows"], root["rows_start"], root["rows_stop"], root["cells_stop"] = True, rows.start, rows.stop, rows.free
+    root["words_stop"] = spare = width_of(max(1, int(rows.counts.max())))
+    return _search(root, extensions, rows.cells, aligned(spare, np.uint64), tasks, limits)
 
 
 def search_columns(items: np.ndarray, columns: np.ndarray, tasks: np.ndarray, limits: Limits) -> Iterator[Families]:

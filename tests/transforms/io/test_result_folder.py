@@ -20,7 +20,7 @@ def path(tmp_path):
     """A folder with a finished result, whose name would be misread as a glob."""
     path = tmp_path / "out[1]*"
     old = ResultFolder(str(path))
-    old.commit([stage(old)], {"itemsets": "old"})
+    old.commit({"itemsets": [stage(old)]}, {"itemsets": "old"})
     return path
 
 
@@ -43,10 +43,10 @@ def test_a_commit_that_is_cut_short_can_run_again(failing_call, path, monkeypatc
         monkeypatch.setattr(storage, name, failing(getattr(storage, name)))
     old_shards = files_in(path / "itemsets")
     with pytest.raises(ConnectionError):
-        folder.commit(shards, {"itemsets": "new"})
+        folder.commit({"itemsets": shards}, {"itemsets": "new"})
     if summary := folder.summary():
         assert files_in(path / "itemsets") == {"old": old_shards, "new": sorted(shards)}[summary["itemsets"]]
-    folder.commit(shards, {"itemsets": "new"})
+    folder.commit({"itemsets": shards}, {"itemsets": "new"})
     assert files_in(path) == [*sorted(shards), "summary.json"]
     assert folder.summary()["itemsets"] == "new"
 
@@ -54,14 +54,14 @@ def test_a_commit_that_is_cut_short_can_run_again(failing_call, path, monkeypatc
 def test_a_missing_shard_leaves_the_old_result(path):
     folder = ResultFolder(str(path), overwrite=True)
     with pytest.raises(UserError, match="missing"):
-        folder.commit([folder.new_shard("itemsets", "csv")], {})
+        folder.commit({"itemsets": [folder.new_shard("itemsets", "csv")]}, {})
     assert folder.summary()["itemsets"] == "old"
 
 
 def test_a_result_that_appeared_during_the_run_is_not_replaced(path):
     late = ResultFolder(str(path))
     with pytest.raises(UserError, match="--overwrite"):
-        late.commit([stage(late)], {})
+        late.commit({"itemsets": [stage(late)]}, {})
 
 
 def test_someone_elses_summary_is_never_replaced(tmp_path):

@@ -1,0 +1,141 @@
+"""The graphs of the jobs that start from a saved result: rules, and recommendations."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+
+from pipelines.command import Command, format_for, options_used
+from transforms import option_types as types
+from transforms.errors import UserError
+from transforms.io import storage
+from transforms.io.input_options import InputOptions
+from transforms.io.read import ReadBaskets
+from transforms.io.result_folder import ResultFolder
+from transforms.io.saved import ReadTable, SavedResult
+from transforms.io.write import WriteResult
+from transforms.itemsets import ITEMSETS
+from transforms.named_itemsets import NamedItemsets, RankItemsets
+from transforms.option_types import Options, option, same_option
+from transforms.options import OutputOptions, Ranking, RuleOptions, Selection, Threshold
+from transforms.recommend import RECOMMENDATIONS, RULE_COLUMNS, RecommendBatches
+from transforms.rule_batches import rules_table
+from transforms.rules import FindRules
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedItemsets(Options):
+    """The saved result, whose threshold and length cap hold unless stricter ones are given"""
+
+    input: str | None = option(None, types.path, "RESULT", "The --output folder of a mining command.")
+    min_support: Decimal | None = same_option(Threshold, "min_support")
+    min_count: int | None = same_option(Threshold, "min_count")
+    max_length: int | None = same_option(Selection, "max_length")
+    count_only: bool = same_option(Selection, "count_only")
+    max_results: int = same_option(Selection, "max_results")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedRules(Options):
+    """The saved result"""
+
+    rules: str | None = option(None, types.path, "RESULT", "The --output folder of a command that found rules.")
+
+
+def _open(path: str | None, option_name: str, table: str, remedy: str, folder: ResultFolder) -> SavedResult:
+    if path is None:
+        raise UserError(f"--{option_name} is required: name the folder of a saved result.")
+    saved = SavedResult.open(path)
+    if storage.is_within(saved.path, folder.path):
+        raise UserError(f"--output would replace {storage.shown(saved.path)}, which this run reads. Choose another.")
+    if not saved.has(table):
+        cause = "it was made with --count_only" if saved.summary["options"].get("count_only") else remedy
+        raise UserError(f"{storage.shown(saved.path)} holds no {table}: {cause}.")
+    return saved
+
+
+@dataclass(frozen=True)
+class RulesJob:
+    source: SavedItemsets
+    rules: RuleOptions
+    output: OutputOptions
+
+    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
+        output_format = format_for(self.output, self.source.count_only, has_rules=True)
+        find_rules = FindRules(self.rules, Selection.among(self.source.as_dict()))
+        saved = _open(self.source.input, "input", ITEMSETS.name, "name the result of a mining command", folder)
+        min_count, max_length = self._limits(saved)
+        baskets = saved.summary["baskets"]
+        itemsets, vocabulary = (
+            pipeline
+            | ReadTable(saved, ITEMSETS)
+            | "Select" >> beam.Map(_selected, baskets, min_count, Selection(max_length=max_length).longest)
+            | RankItemsets()
+        )
+        rules, summary = ((itemsets,), vocabulary) | find_rules
+        details = {"algorithm": saved.summary["algorithm"], "baskets": baskets, "min_count": min_count}
+        details |= options_used(self.source, self.rules, self.output, max_length=max_length)
+        table = rules_table(self.rules.extra_measures)
+        ((summary,), (rules,)) | WriteResult(folder, [table], output_format, details)
+
+    def _limits(self, saved: SavedResult) -> tuple[int, int | None]:
+        mined, name = saved.summary["options"], storage.shown(saved.path)
+        if mined["min_length"] > 1:
+            raise UserError(
+                f"{name} was mined with --min_length, and rules need the shorter itemsets. Mine without it."
+            )
+        min_count = saved.summary["min_count"]
+        if self.source.min_support or self.source.min_count:
+            min_count = Threshold.among(self.source.as_dict()).count_among(saved.summary["baskets"])
+        if min_count < saved.summary["min_count"]:
+            raise UserError(
+                f"{name} was mined at a count of {saved.summary['min_count']:,}, so --min_support or --min_count "
+                f"cannot ask for {min_count:,}. Raise it, or mine again."
+            )
+        max_length = self.source.max_length or mined["max_length"]
+        if mined["max_length"] and max_length > mined["max_length"]:
+            raise UserError(
+                f"{name} was mined with --max_length {mined['max_length']}. Ask for no more, or mine again."
+            )
+        return min_count, max_length
+
+
+def _selected(batch: Any, baskets: int, min_count: int, longest: int) -> NamedItemsets:
+    itemsets = NamedItemsets.of(batch["items"], batch["count"], baskets)
+    rows = np.flatnonzero((itemsets.counts >= min_count) & (itemsets.items.lengths <= longest))
+    return NamedItemsets(itemsets.items.take(rows), itemsets.names, itemsets.counts[rows], baskets)
+
+
+@dataclass(frozen=True)
+class RecommendJob:
+    saved: SavedRules
+    source: InputOptions
+    ranking: Ranking
+    output: OutputOptions
+
+    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
+        output_format = format_for(self.output, count_only=False, has_rules=True)
+        saved = _open(self.saved.rules, "rules", "rules", "mine with --min_confidence, or run pipelines.rules", folder)
+        rules = pipeline | ReadTable(saved, rules_table()._replace(schema=RULE_COLUMNS))
+        blocks = pipeline | ReadBaskets(**self.source.as_dict(), skip_folder=folder.path, labelled=True)
+        recommendations = blocks | RecommendBatches(rules, self.ranking)
+        details = options_used(self.saved, self.source, self.ranking, self.output)
+        ((), (recommendations,)) | WriteResult(folder, [RECOMMENDATIONS], output_format, details)
+
+
+RULES = Command(
+    name="rules",
+    description="Find association rules in a saved result, with no new mining.",
+    examples="  %(prog)s --input out --min_confidence 0.6 --min_lift 2 --prune_redundant --output rules",
+    kinds=(SavedItemsets, RuleOptions, OutputOptions),
+    job=RulesJob,
+)
+RECOMMEND = Command(
+    name="recommend",
+    description="Rank items for each basket by the rules of a saved result.",
+    examples="  %(prog)s --rules out --input carts.csv --top_n 3 --output advice",
+    kinds=(SavedRules, InputOptions, Ranking, OutputOptions),
+    job=RecommendJob,
+)
