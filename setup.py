@@ -16,8 +16,8 @@ setup(
     package_data={"": ["py.typed"]},
     install_requires=requirements,
     extras_require={
-        "test": ["build", "pytest", "setuptools>=70.1"],
+        "test": ["build", "mlxtend", "polars", "pytest", "setuptools>=70.1"],
         "lint": ["mypy", "ruff"],
-        "benchmark": ["pandas", "polars", "pyfim", "rusket"],
+        "benchmark": ["efficient-apriori", "mlxtend", "polars", "pyfim", "pyspark>=3.5,<3.6", "rusket"],
     },
 )
