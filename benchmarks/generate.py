@@ -61,6 +61,23 @@ def documents(
         yield _as_sets(np.repeat(np.arange(size), lengths), words)
 
 
+def dense(
+    *, baskets: int = 50_000, columns: int = 30, values: int = 4, kinds: int = 40, noise_percent: int = 5, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """A categorical table whose rows are noisy copies of a few kinds, so that many are equal or nearly so."""
+    random = np.random.default_rng(seed)
+    odds = random.uniform(0.45, 0.95, columns)
+
+    def draw(rows: int) -> np.ndarray:
+        return np.minimum(random.geometric(odds, (rows, columns)), values) - 1
+
+    originals, popularity = draw(kinds), _shares(1 / np.arange(1, kinds + 1) ** 0.5)
+    for size in _chunk_sizes(baskets):
+        copies = originals[random.choice(kinds, size, p=popularity)]
+        cells = np.where(random.random(copies.shape) < noise_percent / 100, draw(size), copies)
+        yield _as_sets(np.arange(size).repeat(columns), (cells + values * np.arange(columns)).ravel())
+
+
 def write_baskets(chunks: Iterable[pa.ListArray], path: Path) -> None:
     """Writes one basket a line, with blanks between its items."""
     partial = path.with_name(f"_{path.name}")
@@ -118,7 +135,9 @@ def _fill_baskets(
 
 
 def main() -> None:
-    generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {"quest": quest, "documents": documents}
+    generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {
+        kind.__name__: kind for kind in (quest, documents, dense)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     kinds = parser.add_subparsers(dest="kind", required=True)
     for name, generator in generators.items():

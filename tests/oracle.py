@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from fractions import Fraction
 from itertools import combinations
 
 SHOP = [
@@ -46,3 +47,55 @@ def random_baskets(seed):
         ]
         min_count = rng.randint(2, 8)
     return [[f"i{item}" for item in basket] for basket in baskets if basket], min_count
+
+
+def parts_of(items):
+    """Every non-empty proper subset."""
+    return [part for length in range(1, len(items)) for part in combinations(items, length)]
+
+
+def rules(
+    baskets,
+    min_count,
+    min_confidence,
+    max_length=None,
+    min_lift=0,
+    max_consequent_length=1,
+    antecedent=(),
+    consequent=(),
+    prune_redundant=False,
+):
+    """Maps (antecedent, consequent) to the counts of both, of the antecedent and of the consequent."""
+    counts = frequent(baskets, min_count, 1, max_length)
+    every = {}
+    for items, both in counts.items():
+        for right in parts_of(items):
+            if len(right) <= (max_consequent_length or len(items)):
+                left = tuple(item for item in items if item not in right)
+                every[left, right] = both, counts[left], counts[right]
+
+    def confidence(left, right):
+        return Fraction(*every[left, right][:2])
+
+    return {
+        (left, right): numbers
+        for (left, right), numbers in every.items()
+        if confidence(left, right) >= Fraction(str(min_confidence))
+        and confidence(left, right) * len(baskets) / counts[right] >= Fraction(str(min_lift))
+        and set(left) <= set(antecedent or left)
+        and set(right) <= set(consequent or right)
+        and not (prune_redundant and any(confidence(p, right) >= confidence(left, right) for p in parts_of(left)))
+    }
+
+
+def recommendations(found_rules, baskets, basket, top_n):
+    """The best (item, antecedent) pairs for one basket, from the result of `rules`."""
+    fired = sorted(
+        (-Fraction(both, left_count), -Fraction(both * baskets, left_count * right_count), right, len(left), left)
+        for (left, right), (both, left_count, right_count) in found_rules.items()
+        if len(right) == 1 and set(left) <= set(basket) and right[0] not in basket
+    )
+    best = {}
+    for _, _, (item,), _, left in fired:
+        best.setdefault(item, left)
+    return list(best.items())[:top_n]

@@ -68,3 +68,22 @@ def python(*arguments, cwd=ROOT, **environment):
         text=True,
         timeout=600,
     )
+
+
+def rule_counts(rows):
+    """From rows or dicts, in the form that the oracle gives."""
+    rows = [row if isinstance(row, dict) else row._asdict() for row in rows]
+    found = {
+        (tuple(row["antecedent"]), tuple(row["consequent"])): (
+            row["count"],
+            row["antecedent_count"],
+            row["consequent_count"],
+        )
+        for row in rows
+    }
+    assert len(found) == len(rows), "a rule is repeated"
+    return found
+
+
+def table_in(folder, name):
+    return pq.read_table(folder / name).to_pylist()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.generate import documents, quest, write_baskets
+from benchmarks.generate import dense, documents, quest, write_baskets
 from tests.oracle import frequent
 
 
@@ -28,6 +28,12 @@ def test_documents_are_long_with_a_few_common_words_and_many_rare():
     assert counts.sum() / 1000 == pytest.approx(160, rel=0.1)
     assert counts.max() > 950
     assert np.median(counts) == 1
+
+
+def test_a_dense_table_has_one_value_in_each_column_and_repeats_rows():
+    baskets = baskets_of(dense, baskets=500, columns=12, values=3)
+    assert all([item // 3 for item in basket] == list(range(12)) for basket in baskets)
+    assert 40 < len(set(map(tuple, baskets))) < 300
 
 
 def test_writes_one_basket_a_line(tmp_path):

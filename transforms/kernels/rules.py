@@ -14,7 +14,7 @@ from transforms.kernels.arrays import Lists, list_at, members_of, offsets_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.dictionary import ABSENT, mix
 from transforms.kernels.intrinsics import popcount
-from transforms.kernels.set_index import SetIndex, find_subset, item_hash, list_at
+from transforms.kernels.set_index import SetIndex, find_subset, item_hash
 
 # The consequent is the positions of itemset `row` that are set in `mask`.
 SPLIT = np.dtype([("row", np.int64), ("mask", np.int64), ("antecedent_count", np.int64)])
