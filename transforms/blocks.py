@@ -34,9 +34,10 @@ class BlockSource(ABC):
         """As `coded_by`, with a label for each basket: its key, its file and line, or else its items as JSON."""
         return self.coded_by(coder), text.strings([json.dumps(sorted(items), ensure_ascii=False) for items in self])
 
-    def load(self) -> "Block":
+    def load(self, labelled: bool = False) -> "Block":
         dictionary = Dictionary()
-        return Block(self.coded_by(dictionary.add), dictionary.texts)
+        baskets, keys = self.labelled(dictionary.add) if labelled else (self.coded_by(dictionary.add), None)
+        return Block(baskets, dictionary.texts, keys)
 
     def __iter__(self) -> Iterator[list[str]]:
         block = self.load()

@@ -14,8 +14,12 @@ class InputOptions(Options):
     input: tuple[str, ...] = option(
         (), types.path, "PATH", "A file, folder or glob, local or gs://. Repeat it for more.", repeatable=True
     )
+    layout: str | None = option(None, one_of("baskets"), "NAME", "baskets: one basket a row.")
     file_type: str | None = option(
-        None, one_of("dat", "txt"), "TYPE", "How to read files whose extension does not say: dat or txt."
+        None,
+        one_of("dat", "txt", "csv", "tsv"),
+        "TYPE",
+        "How to read files whose extension does not say.",
     )
     delimiter: str | None = option(
         None, types.delimiter, "CHAR", "The character between items, or tab or space. Default: blanks."

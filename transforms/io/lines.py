@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from transforms import text
 from transforms.blocks import BlockSource, codes_of
-from transforms.errors import UserError
+from transforms.errors import UserError, printable
 from transforms.io import storage
 from transforms.kernels.arrays import Lists, with_slack
 from transforms.kernels.baskets import without_absent
 from transforms.kernels.dictionary import Coder, Dictionary
-from transforms.kernels.tokenizer import Syntax, rough_cells, tokenize
+from transforms.kernels.tokenizer import Cells, Syntax, rough_cells, tokenize
 
 LONGEST_LINE = 64 << 20
 _ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
@@ -49,13 +49,25 @@ class Lines(BlockSource):
     first_line: int | Callable[[], int]
 
     def coded_by(self, coder: Coder) -> Lists:
-        is_ascii = self._check()
+        return self._parse(coder)[0]
+
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        baskets, cells, rows = self._parse(coder)
+        data = np.frombuffer(self.data, np.uint8)
+        is_end = data == ord("\n")
+        is_end[:-1] |= (data[:-1] == ord("\r")) & ~is_end[1:]
+        lines = np.searchsorted(np.flatnonzero(is_end), cells.starts[cells.offsets[:-1][rows]])
+        return baskets, numbered(self.path, self.line_at(0) + lines)
+
+    def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
+        """The baskets, the cells, and which lines of those cells are baskets."""
+        is_ascii = self.check()
         padded = with_slack(self.data)
         cells = tokenize(padded, self.dialect.syntax)
         if cells.end < len(self.data):
             self.refuse(cells.end, 'a quoted cell is never closed. Close it, and write a quote inside it as "".')
         if is_ascii and not self.dialect.has_quotes and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK):
-            return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops)))
+            return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
 
         # Only the few distinct cells that may need it are cleaned.
         rough, spellings = rough_cells(padded, cells), Dictionary()
@@ -67,11 +79,12 @@ class Lines(BlockSource):
         codes[~rough] = coder(padded, cells.starts[~rough], cells.stops[~rough])
         baskets = without_absent(Lists(cells.offsets, codes))
         if (filled_names := np.diff(names.offsets) > 0).all():
-            return baskets
+            return baskets, cells, slice(None)
         # A line of nothing but spaces is no basket.
         filled = ~rough
         filled[rough] = filled_names[spelling_codes]
-        return baskets.take(np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1])))
+        rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
+        return baskets.take(rows), cells, rows
 
     def check_encoding(self) -> None:
         try:
@@ -79,12 +92,14 @@ class Lines(BlockSource):
         except UnicodeDecodeError as error:
             self.refuse(error.start, f"byte 0x{self.data[error.start]:02x} is not UTF-8. {_ENCODING_ADVICE}")
 
-    def refuse(self, position: int, complaint: str) -> NoReturn:
+    def line_at(self, position: int) -> int:
         first_line = self.first_line() if callable(self.first_line) else self.first_line
-        line = first_line + count_line_ends(self.data[:position])
-        raise UserError(f"{storage.shown(self.path)}, line {line}: {complaint}")
+        return first_line + count_line_ends(self.data[:position])
 
-    def _check(self) -> bool:
+    def refuse(self, position: int, complaint: str) -> NoReturn:
+        raise UserError(f"{storage.shown(self.path)}, line {self.line_at(position)}: {complaint}")
+
+    def check(self) -> bool:
         """Returns whether the lines are ASCII."""
         if (position := self.data.find(b"\0")) >= 0:
             self.refuse(position, f"there is a zero byte, which text does not hold. {_ENCODING_ADVICE}")
@@ -111,6 +126,11 @@ class Lines(BlockSource):
             )
         inside = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(names), 1, -1)
         return pc.if_else(is_quoted, pc.replace_substring(inside, '""', '"'), names)
+
+
+def numbered(path: str, numbers: np.ndarray) -> pa.Array:
+    """Labels such as `carts.csv:12`."""
+    return pc.binary_join_element_wise(printable(path), pa.array(numbers).cast(pa.string()), ":")
 
 
 def count_line_ends(data: bytes) -> int:

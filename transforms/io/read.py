@@ -3,26 +3,25 @@
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 
 from transforms.blocks import BlockSource
 from transforms.errors import UserError
-from transforms.io import spmf, storage
+from transforms.io import separators, spmf, storage
 from transforms.io.files import InputFile, find_files
 from transforms.io.input_options import InputOptions
 from transforms.io.lines import Dialect
-from transforms.io.text_ranges import TextRange
+from transforms.io.text_ranges import ranges_of
 from transforms.io.text_stream import is_utf8, read_utf8, whole_lines
 from transforms.option_types import split_options
 from transforms.shuffling import GroupBySlot, worker_count
 
 BLOCK_BYTES = 2 << 20
 _LEAST_BLOCK_BYTES = 1 << 16
-_HEAD_BYTES = 1 << 12
-_FILE_TYPES = ("dat", "txt")
+_HEAD_BYTES = 1 << 16
+_FILE_TYPES = ("dat", "txt", "csv", "tsv")
 
 
 class ReadBaskets(beam.PTransform):
@@ -48,6 +47,7 @@ class ReadBaskets(beam.PTransform):
         self._paths = [*map(storage.absolute, self._options.input)]
         self._skip_folder = skip_folder and storage.absolute(skip_folder)
         self._block_bytes = block_bytes
+        self._home, self._labelled = storage.absolute(""), labelled
 
     def expand(self, start: beam.pvalue.PBegin) -> beam.PCollection[BlockSource]:
         listing = self._paths, self._skip_folder, self._options, self._block_bytes, worker_count(start.pipeline)
@@ -56,7 +56,7 @@ class ReadBaskets(beam.PTransform):
             | beam.Impulse()
             | "ListFiles" >> beam.FlatMap(_list_files, *listing)
             | "SpreadFiles" >> GroupBySlot()
-            | "Split" >> beam.FlatMap(_split_files, self._options)
+            | "Split" >> beam.FlatMap(_split_files, self._options, self._home, self._labelled)
             | "SpreadBlocks" >> GroupBySlot()
             | "Ungroup" >> beam.FlatMapTuple(_ungroup)
         )
@@ -88,24 +88,29 @@ def _list_files(
         before += file.size
 
 
-def _split_files(keyed: tuple[int, Iterable[Any]], options: InputOptions) -> Iterator[tuple[int, BlockSource]]:
+def _split_files(
+    keyed: tuple[int, Iterable[Any]], options: InputOptions, home: str, labelled: bool
+) -> Iterator[tuple[int, BlockSource]]:
     first, readings = keyed
     for file, block_bytes in readings:
-        yield from enumerate(_split(file, options, block_bytes), first)
+        yield from enumerate(_split(file, file.path.removeprefix(home), options, block_bytes, labelled), first)
 
 
-def _split(file: InputFile, options: InputOptions, block_bytes: int) -> Iterator[BlockSource]:
-    dialect = Dialect(options.delimiter)
+def _split(file: InputFile, name: str, options: InputOptions, size: int, labelled: bool) -> Iterator[BlockSource]:
     with contextlib.closing(read_utf8(file, options.encoding, _HEAD_BYTES)) as chunks:
         head = next(chunks)
-    pieces = whole_lines(read_utf8(file, options.encoding, block_bytes), dialect, file.path)
+    kind = file.extension if file.extension in _FILE_TYPES else options.file_type
+    declared, skip = separators.declared(head) if kind in ("csv", "tsv") else (None, 0)
+    delimiter = options.delimiter or declared or ("\t" if kind == "tsv" else None)
+    dialect = Dialect(delimiter or (separators.between_items(head, name) if kind == "csv" else None))
+    line = 2 if skip else 1
+    pieces = whole_lines(read_utf8(file, options.encoding, size, skip), dialect, name, line)
     if spmf.is_spmf(head):
-        yield from spmf.named_blocks(pieces)
-    elif file.compression or not is_utf8(options.encoding) or dialect.has_quotes:
+        yield from spmf.named_blocks(pieces, labelled)
+    elif file.compression or not is_utf8(options.encoding):
         yield from pieces
     else:
-        bounds = [*range(0, file.size, block_bytes), file.size]
-        yield from (TextRange(file, dialect, start, stop) for start, stop in pairwise(bounds))
+        yield from ranges_of(file, name, dialect, size, skip, line if labelled else None)
 
 
 def _ungroup(_: int, sources: Iterable[BlockSource]) -> Iterable[BlockSource]:

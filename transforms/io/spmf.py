@@ -17,12 +17,12 @@ def is_spmf(head: bytes) -> bool:
     return bool(_FIRST_LINE.match(head))
 
 
-def named_blocks(pieces: Iterator[Lines]) -> Iterator[Block]:
+def named_blocks(pieces: Iterator[Lines], labelled: bool) -> Iterator[Block]:
     names: dict[str, str] = {}
     for lines in pieces:
         lines.check_encoding()
         remarks = (remark.decode() for remark in _REMARK.findall(lines.data))
         names.update((found[1].strip(), found[2]) for found in map(_NAME.match, remarks) if found)
-        block = dataclasses.replace(lines, data=_REMARK.sub(b" ", lines.data)).load()
+        block = dataclasses.replace(lines, data=_REMARK.sub(b" ", lines.data)).load(labelled)
         items = text.to_arrow(block.names).to_pylist()
-        yield Block.named(block.baskets, text.strings([names.get(item, item) for item in items]))
+        yield Block.named(block.baskets, text.strings([names.get(item, item) for item in items]), block.keys)

@@ -18,25 +18,25 @@ def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
-def read_utf8(file: InputFile, encoding: str, size: int) -> Generator[bytes]:
-    """The file's text as UTF-8 with no BOM, in chunks of about `size` bytes that may end anywhere."""
+def read_utf8(file: InputFile, encoding: str, size: int, skip: int = 0) -> Generator[bytes]:
+    """The file's text as UTF-8, less a BOM and then `skip` bytes, in chunks of about `size` bytes."""
     chunks = _read_bytes(file, size)
     if not is_utf8(encoding):
         chunks = _transcode(chunks, file, encoding)
     head = b""
     for chunk in chunks:
-        if len(head := head + chunk) >= len(codecs.BOM_UTF8):
+        if len(head := head + chunk) >= len(codecs.BOM_UTF8) + skip:
             break
-    yield head.removeprefix(codecs.BOM_UTF8)
+    yield head.removeprefix(codecs.BOM_UTF8)[skip:]
     yield from chunks
 
 
-def whole_lines(chunks: Iterator[bytes], dialect: Dialect, path: str) -> Iterator[Lines]:
+def whole_lines(chunks: Iterator[bytes], dialect: Dialect, path: str, line: int = 1) -> Iterator[Lines]:
     """Cuts chunks again, at line ends that lie outside quotes."""
-    rest, line = b"", 1
+    rest = b""
     for chunk in chunks:
         data = rest + chunk
-        end = _last_line_end(data, dialect)
+        end = last_line_end(data, dialect)
         if end:
             yield Lines(data[:end], dialect, path, line)
             line += count_line_ends(data[:end])
@@ -46,7 +46,7 @@ def whole_lines(chunks: Iterator[bytes], dialect: Dialect, path: str) -> Iterato
         yield Lines(rest + b"\n", dialect, path, line)
 
 
-def _last_line_end(data: bytes, dialect: Dialect) -> int:
+def last_line_end(data: bytes, dialect: Dialect) -> int:
     data = data.removesuffix(b"\r")  # Its line feed may be in the next chunk.
     if dialect.has_quotes and b'"' in data:
         return tokenize(with_slack(data), dialect.syntax).end
