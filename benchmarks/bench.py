@@ -24,16 +24,22 @@ class Bench:
     def summary(self) -> dict[str, Any]:
         return json.loads((self.scratch / "out" / "summary.json").read_text())
 
-    def race(self, command: str, job: Job, peers: Sequence[str]) -> None:
-        """File in, `fimi` out."""
-        fimi = command, job.input(), job.min_count, "--output_format", "fimi"
-        self.mine(*fimi)  # Fills the kernel cache and the page cache.
-        ours = self.mine(*fimi, repeats=self.repeats)
-        found = self.summary()["itemsets"]
-        print(f"\n{job.title}: {found:,} itemsets\n  {command:18} {ours}", flush=True)
+    def race(
+        self, command: str, job: Job, peers: Sequence[str], *flags: object, confidence: float | None = None
+    ) -> None:
+        """File in, `fimi` out. With a `confidence`, it is rules that are counted, and they go to Parquet."""
+        table, rule_arguments = ("itemsets", ()) if confidence is None else ("rules", (confidence,))
+        output = ("--min_confidence", confidence) if rule_arguments else ("--output_format", "fimi")
+        arguments = command, job.input(), job.min_count, *output, *flags
+        self.mine(*arguments)  # Fills the kernel cache and the page cache.
+        ours, summary = self.mine(*arguments, repeats=self.repeats), self.summary()
+        if summary.get("eclat_from_length"):
+            raise SystemExit(f"Apriori handed {job.title} over to Eclat")
+        options = " ".join(map(str, [*(output if rule_arguments else ()), *flags]))
+        print(f"\n{job.title} {options}: {summary[table]:,} {table}\n  {command:22} {ours}", flush=True)
         for peer in peers:
-            arguments = peer, job.input(), job.min_count, self.scratch / "peer"
-            theirs = time_module("benchmarks.peers", *arguments, repeats=self.repeats, cap=self.cap)
-            if theirs.stdout is not None and int(theirs.stdout) != found:
-                raise SystemExit(f"{peer} found {int(theirs.stdout):,}, not {found:,}")
-            print(f"  {peer:18} {theirs}, {theirs.seconds / ours.seconds:.1f} times as long", flush=True)
+            peer_arguments = peer, job.input(), job.min_count, self.scratch / "peer", *rule_arguments
+            theirs = time_module("benchmarks.peers", *peer_arguments, repeats=self.repeats, cap=self.cap)
+            if theirs.stdout is not None and int(theirs.stdout) != summary[table]:
+                raise SystemExit(f"{peer} found {int(theirs.stdout):,}, not {summary[table]:,}")
+            print(f"  {peer:22} {theirs}, {theirs.seconds / ours.seconds:.1f} times as long", flush=True)

@@ -13,7 +13,8 @@ from benchmarks import mining
 from benchmarks.bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
-    suite.__name__: suite for suite in (mining.mreclat, mining.shuffle, mining.start_up)
+    suite.__name__: suite
+    for suite in (mining.mreclat, mining.shuffle, mining.start_up, mining.apriori, mining.rules, mining.recommend)
 }
 
 

@@ -15,6 +15,10 @@ class Job(NamedTuple):
     generator: str
     min_count: int
 
+    def at(self, share: str, min_count: int) -> "Job":
+        """The same input at another threshold."""
+        return Job(f"{self.title.rpartition(',')[0]}, {share}", self.generator, min_count)
+
     def input(self) -> Path:
         path = DATA / f"{self.generator.replace(' --', '-').replace(' ', '')}.dat"
         if not path.exists():
@@ -28,4 +32,6 @@ class Job(NamedTuple):
 T10 = Job("Quest T10 I4, 3M baskets, 0.01%", "quest --baskets 3000000", 300)
 T40 = Job("Quest T40 I10, 300K baskets, 0.3%", "quest --baskets 300000 --basket_length 40 --pattern_length 10", 900)
 DOCUMENTS = Job("1M documents, 15%", "documents --baskets 1000000", 150_000)
+DENSE = Job("Dense table, 50K rows of 30 columns, 12%", "dense --baskets 50000", 6000)
+T10_MILLION = Job("Quest T10 I4, 1M baskets, 0.01%", "quest --baskets 1000000", 100)
 SMALL = Job("Quest T10 I4, 100K baskets, 0.1%", "quest --baskets 100000", 100)
