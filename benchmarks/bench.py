@@ -30,7 +30,7 @@ class Bench:
         """File in, `fimi` out. With a `confidence`, it is rules that are counted, and they go to Parquet."""
         table, rule_arguments = ("itemsets", ()) if confidence is None else ("rules", (confidence,))
         output = ("--min_confidence", confidence) if rule_arguments else ("--output_format", "fimi")
-        arguments = command, job.input(), job.min_count, *output, *flags
+        arguments: Any = command, job.input(), job.min_count, *output, *flags
         self.mine(*arguments)  # Fills the kernel cache and the page cache.
         ours, summary = self.mine(*arguments, repeats=self.repeats), self.summary()
         if summary.get("eclat_from_length"):

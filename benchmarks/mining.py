@@ -67,6 +67,5 @@ def recommend(bench: Bench) -> None:
     if (their_rules, their_items) != (wanted := (rule_count, bench.summary()["recommendations"])):
         raise SystemExit(f"MLlib has {their_rules:,} rules and {their_items:,} items for the sample, not {wanted}")
     whole = seconds * 1_000_000 / size
-    print(
-        f"  {'mllib-transform':22} {seconds:.1f} s for {size:,}, so {whole:.0f} s, {whole / ours.seconds:.0f} times as long"
-    )
+    ratio = whole / ours.seconds
+    print(f"  {'mllib-transform':22} {seconds:.1f} s for {size:,}, so {whole:.0f} s, {ratio:.0f} times as long")
