@@ -16,7 +16,16 @@ setup(
     package_data={"": ["py.typed"]},
     install_requires=requirements,
     extras_require={
-        "test": ["build", "mlxtend", "polars", "pytest", "setuptools>=70.1"],
+        "test": [
+            "build",
+            "gcp-storage-emulator",
+            "google-cloud-dataflow-client>=0.13,<0.14",
+            "mlxtend",
+            "polars",
+            "pytest",
+            "setuptools>=70.1",
+        ],
+        "dataflow": ["apache-beam[gcp]"],
         "lint": ["mypy", "ruff"],
         "benchmark": ["efficient-apriori", "mlxtend", "polars", "pyfim", "pyspark>=3.5,<3.6", "rusket"],
     },

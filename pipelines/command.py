@@ -13,7 +13,7 @@ import apache_beam as beam
 
 from pipelines import arguments
 from pipelines.display import describe
-from pipelines.running import run_graph
+from pipelines.running import check_output, instead_of_running, run_graph
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.result_folder import ResultFolder
@@ -57,8 +57,12 @@ class Command:
             argv, self.kinds, name=self.name, description=self.description, examples=self.examples
         )
         job = self.job(*options)
+        check_output(job.output.output, flags)
         with _result_folder(job.output) as folder:
             run_graph(lambda pipeline: job.build(pipeline, folder), flags)
+            if outcome := instead_of_running(flags):
+                print(f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json.")
+                return
             summary = folder.summary()
         if summary is None or summary["run_id"] != folder.run_id:
             raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
@@ -86,6 +90,7 @@ def _result_folder(output: OutputOptions) -> Iterator[ResultFolder]:
         path = output.output or stack.enter_context(tempfile.TemporaryDirectory(prefix="mreclat-"))
         folder = ResultFolder(storage.absolute(path), output.overwrite)
         folder.check_free()
+        folder.check_writable()
         try:
             yield folder
         except BaseException:

@@ -12,6 +12,8 @@ from typing import NoReturn
 
 # Beam and Arrow import these whenever they are installed, which takes a third of the start-up. No command uses them.
 _UNWANTED_PACKAGES = ("pandas", "pymongo", "bson")
+# Beam also imports Google's clients at once. A gs:// path loads its own later, and only Dataflow needs the others.
+_GOOGLE_MODULES = ("apache_beam.io.gcp.gcsfilesystem", "apache_beam.io.gcp.bigquery", "google.cloud.dataflow")
 
 
 def runner_of(module: str, command: str) -> Callable[[Sequence[str]], int]:
@@ -38,13 +40,19 @@ def own_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.meta_path.insert(0, _HideUnwanted())
+    is_for_dataflow = any("dataflow" in argument.lower() for argument in sys.argv[1:])
+    hider = _Hider(_UNWANTED_PACKAGES + (() if is_for_dataflow else _GOOGLE_MODULES))
+    sys.meta_path.insert(0, hider)
     _import_quietly()
+    hider.names = _UNWANTED_PACKAGES
 
 
-class _HideUnwanted:
+class _Hider:
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names = names
+
     def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name in _UNWANTED_PACKAGES:
+        if name in self.names:
             raise ModuleNotFoundError(name, name=name)
 
 

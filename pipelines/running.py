@@ -7,23 +7,34 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import (
+    DirectOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+    PortableOptions,
+    StandardOptions,
+    TestOptions,
+)
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
 from transforms.coding import batches_by_reference
-from transforms.errors import UserError, quoted
+from transforms.errors import UserError, printable, quoted
+from transforms.io import storage
 from transforms.shuffling import usable_cores
 
 _IN_PROCESS = ("", "direct", "switchingdirect", "fnapi")
 
 
 def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> None:
-    """Builds a pipeline, runs it and waits for it. A worker's `UserError` is raised as it was."""
+    """Builds a pipeline, runs it and waits for it. A worker's `UserError` is raised as it was.
+
+    Flags for which `instead_of_running` has an answer leave the graph unrun.
+    """
     options = PipelineOptions(list(flags))
     try:
         with _engine(options) as runner:
-            pipeline = beam.Pipeline(runner, options)
+            pipeline = _new_pipeline(runner, options)
             build(pipeline)
             pipeline.run().wait_until_finish()
     except Exception as failure:
@@ -32,9 +43,50 @@ def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> No
         raise
 
 
+def instead_of_running(flags: Sequence[str]) -> str | None:
+    """What becomes of the graph, if the flags ask only for its description, as a template's launcher does."""
+    options = PipelineOptions(list(flags))
+    name = _engine_name(options)
+    if name == "dataflow" and options.view_as(TestOptions).dry_run:
+        return "The graph was translated."
+    if name == "dataflow":
+        location = options.view_as(GoogleCloudOptions).template_location
+    else:
+        location = None if name in _IN_PROCESS else options.view_as(PortableOptions).output_executable_path
+    return location and f"The job's description is in {printable(location)}."
+
+
+def check_output(output: str | None, flags: Sequence[str]) -> None:
+    """Refuses a run whose result, or summary, would be left on a worker's own disk."""
+    options = PipelineOptions(list(flags))
+    name = _engine_name(options)
+    if name == "dataflow" and (output is None or storage.is_local(output)):
+        raise UserError(
+            "Dataflow's workers cannot reach this machine's files. Give an --output that starts with gs://."
+        )
+    if output is None and name in ("flink", "spark"):
+        from pipelines.engines.portable import has_local_workers
+
+        if not has_local_workers(name, options):
+            raise UserError(
+                "This engine's workers cannot reach this machine's files. Give an --output that they share."
+            )
+
+
+def _engine_name(options: PipelineOptions) -> str:
+    return (options.view_as(StandardOptions).runner or "").rpartition(".")[2].lower().removesuffix("runner")
+
+
+def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
+    try:
+        return beam.Pipeline(runner, options)
+    except ValueError as error:  # Beam checks its options here.
+        raise UserError(" ".join(str(error).split())) from None
+
+
 @contextlib.contextmanager
 def _engine(options: PipelineOptions) -> Iterator[Any]:
-    name = (options.view_as(StandardOptions).runner or "").rpartition(".")[2].lower().removesuffix("runner")
+    name = _engine_name(options)
     if name in _IN_PROCESS:
         direct = options.view_as(DirectOptions)
         if not any(flag.startswith("--direct_num_workers") for flag in options._flags):
@@ -48,7 +100,16 @@ def _engine(options: PipelineOptions) -> Iterator[Any]:
         with configured(options):
             yield None
     else:
+        if name == "dataflow":
+            _require_dataflow_client()
         yield _runner_named(options.view_as(StandardOptions).runner)
+
+
+def _require_dataflow_client() -> None:
+    try:
+        import apache_beam.runners.dataflow.internal.apiclient  # noqa: F401
+    except ImportError:
+        raise UserError("--runner DataflowRunner needs: pip install 'apache-beam[gcp]'") from None
 
 
 def _runner_named(name: str) -> Any:

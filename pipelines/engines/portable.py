@@ -1,6 +1,7 @@
 """Makes `--runner=FlinkRunner` and `--runner=SparkRunner` work with no other flag."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,12 +19,14 @@ from apache_beam.runners.portability.spark_runner import SparkJarJobServer
 
 from pipelines.engines.job_server import job_server
 from pipelines.engines.jvm import find_java
+from pipelines.engines.loopback import HOST
 from pipelines.engines.versions import FLINK_SERIES
 from pipelines.engines.workers import worker_pool
 from transforms.errors import UserError
 from transforms.shuffling import spark_partitions, usable_cores
 
 _KEEP_WORKERS_MILLISECONDS = 30_000
+_INSIDE_JOB_SERVER = re.compile(r"\[local]|\[auto]|local(\[.*])?")
 
 
 @contextmanager
@@ -38,8 +41,8 @@ def configured(options: PipelineOptions) -> Iterator[None]:
         stack.enter_context(_quiet_logs())
         needs_job_server = not _is_submitted_otherwise(options)
         if needs_job_server:
-            is_local = _fill_in_flink(options) if engine == "flink" else _fill_in_spark(options)
-            if is_local and not portable.environment_type:
+            master = _fill_in_flink(options) if engine == "flink" else _fill_in_spark(options)
+            if _INSIDE_JOB_SERVER.fullmatch(master) and not portable.environment_type:
                 portable.environment_type = "LOOPBACK"
         # The pool starts first so that it ends last: its workers leave when the job server does.
         if portable.environment_type == "LOOPBACK":
@@ -54,6 +57,21 @@ def configured(options: PipelineOptions) -> Iterator[None]:
         yield
 
 
+def has_local_workers(engine: str, options: PipelineOptions) -> bool:
+    """Whether the Python workers see this machine's files, as far as the options tell."""
+    portable = options.view_as(PortableOptions)
+    if portable.output_executable_path:
+        return False
+    if portable.environment_type == "LOOPBACK":
+        return True
+    flink, spark = options.view_as(FlinkRunnerOptions), options.view_as(SparkRunnerOptions)
+    master = portable.job_endpoint or (flink.flink_master if engine == "flink" else spark.spark_master_url)
+    if _INSIDE_JOB_SERVER.fullmatch(master):
+        return portable.environment_type != "DOCKER"
+    is_here = master.rpartition("//")[2].startswith((f"{HOST}:", "localhost:"))
+    return is_here and portable.environment_type in ("EXTERNAL", "PROCESS")
+
+
 def _is_submitted_otherwise(options: PipelineOptions) -> bool:
     return bool(
         options.view_as(PortableOptions).job_endpoint
@@ -62,23 +80,23 @@ def _is_submitted_otherwise(options: PipelineOptions) -> bool:
     )
 
 
-def _fill_in_flink(options: PipelineOptions) -> bool:
-    """Returns whether the engine is to run inside the job server."""
+def _fill_in_flink(options: PipelineOptions) -> str:
+    """Returns the master."""
     flink = options.view_as(FlinkRunnerOptions)
     _set_default(flink, "flink_version", FLINK_SERIES)
     # The local cluster that Beam's "[auto]" starts ignores all settings.
     _set_default(flink, "flink_master", "[local]")
     _set_default(flink, "parallelism", usable_cores())
-    return flink.flink_master in ("[local]", "[auto]")
+    return flink.flink_master
 
 
-def _fill_in_spark(options: PipelineOptions) -> bool:
-    """Returns whether the engine is to run inside the job server."""
+def _fill_in_spark(options: PipelineOptions) -> str:
+    """Returns the master."""
     spark = options.view_as(SparkRunnerOptions)
     parallelism = options.view_as(FlinkRunnerOptions).parallelism
     _set_default(spark, "spark_master_url", f"local[{parallelism if parallelism > 0 else usable_cores()}]")
     options.view_as(FlinkRunnerOptions).parallelism = spark_partitions(options)
-    return spark.spark_master_url.startswith("local")
+    return spark.spark_master_url
 
 
 def _set_default(view: PipelineOptions, name: str, value: object) -> None:

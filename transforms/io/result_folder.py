@@ -5,6 +5,7 @@ itemsets/         the finished result's shards, as rules/ and recommendations/ a
 summary.json      written last: it marks a finished result
 """
 
+import contextlib
 import json
 import re
 import secrets
@@ -54,6 +55,16 @@ class ResultFolder:
                 f"{storage.shown(self.path)} already holds a result. Choose another --output, or give --overwrite."
             )
 
+    def check_writable(self) -> None:
+        """A missing bucket or permission should not show only once the mining is done."""
+        if not storage.is_local(self.path):
+            probe = self.staged(self.new_shard("summary", "json"))
+            try:
+                storage.create(probe).close()
+            except UserError as error:
+                raise UserError(str(error).replace(storage.shown(probe), storage.shown(self.path))) from None
+            self._clear_staging(self.run_id)
+
     def new_shard(self, table: str, extension: str) -> str:
         """A name that no other attempt at any step will use."""
         return f"{table}-{self.run_id}-{_new_id()}.{extension}"
@@ -70,8 +81,9 @@ class ResultFolder:
         self._clear_staging("")
 
     def abandon(self) -> None:
-        """Removes what this run has staged."""
-        self._clear_staging(self.run_id)
+        """Removes what this run has staged, if it can. The fault that ended the run is the one to report."""
+        with contextlib.suppress(UserError):
+            self._clear_staging(self.run_id)
 
     def _swap(self, shards: set[str], summary: dict[str, Any]) -> None:
         placed = {table: self._own_names(table) for table in TABLES}

@@ -2,11 +2,13 @@
 
 import contextlib
 import glob
+import importlib
 import os
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import BinaryIO
 
-from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata, FileSystem
 from apache_beam.io.filesystems import FileSystems
 
 from transforms.errors import UserError, printable
@@ -16,14 +18,28 @@ def is_local(path: str) -> bool:
     return FileSystems.get_scheme(path) is None
 
 
+def _gcs_for(path: str) -> ModuleType | None:
+    """Google's client takes long to import, so only a gs:// path loads it."""
+    return importlib.import_module("transforms.io.gcs") if path.startswith("gs://") else None
+
+
+def _system(path: str) -> FileSystem:
+    _gcs_for(path)
+    return FileSystems.get_filesystem(path)
+
+
 def absolute(path: str) -> str:
     """Workers do not share the launcher's working folder."""
     if is_local(path):
         return os.path.join(os.getcwd(), os.path.expanduser(path))
     try:
-        FileSystems.get_filesystem(path)
+        _system(path)
+    except ImportError:
+        raise UserError("gs:// paths need: pip install google-cloud-storage google-auth-httplib2") from None
     except ValueError:
         raise UserError(f"No file system is installed for {printable(path)}. Use a local path or gs://.") from None
+    if not path.split("/")[2]:
+        raise UserError(f"{printable(path)} names no bucket. Write gs://BUCKET/PATH.")
     return path
 
 
@@ -42,36 +58,45 @@ def shown(path: str) -> str:
 @contextlib.contextmanager
 def explained(action: str, path: str) -> Iterator[None]:
     """Turns the faults that a user can mend, such as a missing permission, into a message."""
+    gcs = _gcs_for(path)
     try:
-        yield
+        with gcs.explained(action, path) if gcs else contextlib.nullcontext():
+            yield
     except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
         raise UserError(f"Cannot {action} {shown(path)}: {error.strerror}.") from None
 
 
 def open_file(path: str) -> BinaryIO:
+    if gcs := _gcs_for(path):
+        return gcs.ObjectStream(_system(path), path, "r")
     with explained("read", path):
         return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
 
 
 def create(path: str) -> BinaryIO:
+    if gcs := _gcs_for(path):
+        return gcs.ObjectStream(_system(path), path, "w")
     with explained("write", path):
         return FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED)
 
 
 def join(folder: str, *names: str) -> str:
-    return FileSystems.join(folder, *names)
+    return _system(folder).join(folder, *names)
 
 
 def exists(path: str) -> bool:
-    return FileSystems.exists(path)
+    with explained("read", path):
+        return _system(path).exists(path)
 
 
 def describe(path: str) -> FileMetadata:
-    return FileSystems.get_filesystem(path).metadata(path)
+    with explained("read", path):
+        return _system(path).metadata(path)
 
 
 def match(pattern: str) -> list[FileMetadata]:
-    return FileSystems.match([pattern])[0].metadata_list
+    with explained("list", pattern.rstrip("/*")):
+        return _system(pattern).match([pattern])[0].metadata_list
 
 
 def names_in(folder: str) -> list[str]:
@@ -86,7 +111,8 @@ def move(sources: Sequence[str], targets: Sequence[str]) -> None:
         with explained("write", folder):
             os.makedirs(folder, exist_ok=True)
     if sources:
-        FileSystems.rename(list(sources), list(targets))
+        with explained("write", os.path.dirname(targets[0])):
+            _system(sources[0]).rename(list(sources), list(targets))
 
 
 def remove(paths: Sequence[str]) -> None:
@@ -96,11 +122,12 @@ def remove(paths: Sequence[str]) -> None:
             with explained("remove", path), contextlib.suppress(FileNotFoundError):
                 os.remove(path)
             continue
-        try:
-            FileSystems.delete([path])
-        except BeamIOError:
-            if exists(path):
-                raise
+        with explained("remove", path):
+            try:
+                _system(path).delete([glob.escape(path)])
+            except BeamIOError:
+                if exists(path):
+                    raise
 
 
 def remove_if_empty(folder: str) -> None:
