@@ -51,12 +51,14 @@ def flink_memory(slots: int, nodes: int = 1) -> dict[str, str]:
     """Memory for each of the TaskManagers that share this machine."""
     machine_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     # Every shuffle has a buffer for each pair of slots.
-    network = f"{64 + slots * slots}m"
+    network = f"{128 + slots * slots}m"
     return {
         # Each sort of the graph gets an equal share, which must hold the largest element. Unused pages cost little.
         "taskmanager.memory.managed.size": f"{min(machine_mib // 3 // nodes, 4096 * slots)}m",
         "taskmanager.memory.network.min": network,
         "taskmanager.memory.network.max": network,
+        # Each output of each running step reserves these. At the default of 512, a few side inputs take them all.
+        "taskmanager.network.sort-shuffle.min-buffers": 16,
     }
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import pytest
 
 from pipelines.engines.jars import cached_jar
+from tests.running import ROOT
 
-ROOT = Path(__file__).parents[2]
 SET_UPS = ["flink-local", "spark-local", "flink-cluster", "spark-cluster"]
 
 

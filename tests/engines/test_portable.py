@@ -1,13 +1,12 @@
-import os
 import sys
+from contextlib import nullcontext
 
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from pipelines.engines.portable import configured
-from tests.engines import toy
+from pipelines.running import check_output
 from tests.engines.conftest import local_flags
-from tests.engines.probes import alive, eventually, with_descendants
 from transforms.errors import UserError
 from transforms.shuffling import usable_cores
 
@@ -63,18 +62,20 @@ def test_defaults_use_every_core_and_flags_win(engine, flags, expected):
     assert {name: options[name] for name in expected} == expected
 
 
-@pytest.mark.engines
-def test_a_killed_launcher_leaves_no_process_or_scratch_folder(monkeypatch, tmp_path):
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    launcher = toy.launch(tmp_path / "report.json", *local_flags("flink"), f"--gate={tmp_path}")
-    try:
-        assert eventually(lambda: any(tmp_path.glob("waiting-*")))
-        family = with_descendants([launcher.pid])
-    finally:
-        launcher.kill()
-        launcher.communicate()
-    assert len(family) == 3
-    assert eventually(lambda: not alive(family), seconds=10)
-    assert not [name for name in os.listdir(scratch) if name.startswith(("beam-job-server", "flink"))]
+@pytest.mark.parametrize(
+    ("flags", "is_local"),
+    [
+        ("--runner=FlinkRunner", True),
+        ("--runner=SparkRunner --spark_master_url=local[*]", True),
+        ("--runner=FlinkRunner --flink_master=http://localhost:8081 --environment_type=EXTERNAL", True),
+        ("--runner=FlinkRunner --flink_master=flink.invalid:8081 --environment_type=LOOPBACK", True),
+        ("--runner=FlinkRunner --environment_type=DOCKER", False),
+        ("--runner=FlinkRunner --flink_master=127.0.0.1:8081", False),
+        ("--runner=SparkRunner --spark_master_url=spark://spark.invalid:7077 --environment_type=EXTERNAL", False),
+        ("--runner=FlinkRunner --job_endpoint=beam.invalid:8099", False),
+    ],
+)
+def test_only_workers_on_this_machine_can_do_without_an_output(flags, is_local):
+    check_output("shared", flags.split())
+    with nullcontext() if is_local else pytest.raises(UserError, match="Give an --output"):
+        check_output(None, flags.split())

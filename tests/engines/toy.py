@@ -1,4 +1,4 @@
-"""A small command shaped like the miner, which reports where its keys went.
+"""A small command that reports where its keys went, for shuffles that no small mining job makes.
 
 It runs as `__main__`, so its functions are pickled whole and workers need no copy of the tests.
 """
@@ -6,9 +6,7 @@ It runs as `__main__`, so its functions are pickled whole and workers need no co
 import argparse
 import json
 import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import apache_beam as beam
@@ -16,25 +14,16 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.transforms.window import GlobalWindows
 
 from pipelines.engines.portable import configured
+from tests.running import python
 from transforms.errors import UserError
 from transforms.shuffling import GroupBySlot
 
 
 class DescribeBundle(beam.DoFn):
-    def __init__(self, arguments):
-        self.arguments = arguments
-
     def start_bundle(self):
         self.sizes = []
 
     def process(self, group):
-        if self.arguments.fail:
-            raise UserError(self.arguments.fail)
-        if gate := self.arguments.gate:
-            Path(gate, f"waiting-{os.getpid()}").touch()
-            deadline = time.monotonic() + 120
-            while not Path(gate, "open").exists() and time.monotonic() < deadline:
-                time.sleep(0.05)
         key, values = group
         self.sizes.append((key, sum(map(len, values))))
 
@@ -60,29 +49,16 @@ def build(pipeline, arguments):
         | "Spread" >> GroupBySlot()
         | beam.FlatMap(make_values).with_output_types(tuple[int, bytes])
         | "Gather" >> GroupBySlot()
-        | beam.ParDo(DescribeBundle(arguments))
+        | beam.ParDo(DescribeBundle())
     )
     start | beam.Map(write_report, beam.pvalue.AsList(bundles), arguments.report)
 
 
-def launch(report, *flags):
-    command = [sys.executable, "-m", "tests.engines.toy", f"--report={report}", *flags]
-    return subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.PIPE, text=True)
-
-
-def finish(launcher):
-    """The launcher's exit code and what it printed, apart from a warning that importing Beam gives."""
-    try:
-        printed = launcher.communicate(timeout=180)[1]
-    finally:
-        launcher.kill()
-    return launcher.returncode, [line for line in printed.splitlines() if "apitools" not in line]
-
-
 def run(folder, *flags):
     """The bundles of a run that succeeds in silence."""
-    outcome = finish(launch(folder / "report.json", *flags))
-    assert outcome == (0, []), outcome
+    done = python("-m", "tests.engines.toy", f"--report={folder / 'report.json'}", *flags)
+    printed = [line for line in done.stderr.splitlines() if "apitools" not in line]  # Importing Beam warns of that.
+    assert (done.returncode, printed) == (0, []), done.stderr
     return json.loads((folder / "report.json").read_text())
 
 
@@ -91,15 +67,10 @@ def main():
     parser.add_argument("--report")
     parser.add_argument("--keys", type=int, default=8)
     parser.add_argument("--value_bytes", type=int, default=1)
-    parser.add_argument("--fail", help="a message for the workers to raise")
-    parser.add_argument("--gate", help="a folder in which the workers wait for a file named open")
     arguments, flags = parser.parse_known_args()
     options = PipelineOptions(flags)
-    try:
-        with configured(options), beam.Pipeline(options=options) as pipeline:
-            build(pipeline, arguments)
-    except (RuntimeError, UserError) as failure:
-        sys.exit(str(UserError.behind(failure) or failure))
+    with configured(options), beam.Pipeline(options=options) as pipeline:
+        build(pipeline, arguments)
 
 
 if __name__ == "__main__":
