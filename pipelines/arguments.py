@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from apache_beam.options.pipeline_options import PipelineOptions, _BeamArgumentParser
 
 from transforms.errors import UserError, printable, quoted
-from transforms.option_types import Options, unknown_option
+from transforms.option_types import Option, Options, unknown_option
 
 
 class _Parser(_BeamArgumentParser):
@@ -35,9 +35,12 @@ def parse(
     return [kind.among(vars(own)) for kind in kinds], others
 
 
+def help_for(option: Option, default: Any) -> str:
+    return option.help if default in (None, ()) or option.is_switch else f"{option.help} Default: {default}."
+
+
 def _declare(group: Any, kind: type[Options]) -> None:
     for name, option, default in kind.declared():
-        help = option.help if default in (None, ()) or option.is_switch else f"{option.help} Default: {default}."
         if option.is_switch:
             form: dict[str, Any] = {"nargs": "?", "const": True, "metavar": "true"}
         elif option.repeatable:
@@ -45,7 +48,7 @@ def _declare(group: Any, kind: type[Options]) -> None:
             form = {"action": "extend", "nargs": "+", "metavar": option.metavar}
         else:
             form = {"metavar": option.metavar}
-        group.add_argument(f"--{name}", help=help.replace("%", "%%"), **form)
+        group.add_argument(f"--{name}", help=help_for(option, default).replace("%", "%%"), **form)
 
 
 def _check_beam_flags(flags: list[str], own_names: list[str]) -> None:

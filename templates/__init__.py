@@ -1,0 +1,1 @@
+"""Dataflow Flex Templates for the mining commands."""

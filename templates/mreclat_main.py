@@ -1,0 +1,7 @@
+"""The file that the template's launcher runs."""
+
+from pipelines.engines.template import launch
+from pipelines.mreclat import run
+
+if __name__ == "__main__":
+    launch(run)
