@@ -47,7 +47,7 @@ def find_java(launcher: str = "java") -> str:
     return java
 
 
-def flink_memory(slots: int, nodes: int = 1) -> dict[str, str]:
+def flink_memory(slots: int, nodes: int = 1) -> dict[str, object]:
     """Memory for each of the TaskManagers that share this machine."""
     machine_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     # Every shuffle has a buffer for each pair of slots.

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
-from gcp_storage_emulator.server import create_server
 
 from pipelines.engines.loopback import HOST, free_port
 from tests.running import python
@@ -53,6 +52,8 @@ class Cloud:
 
 @pytest.fixture
 def cloud(tmp_path):
+    from gcp_storage_emulator.server import create_server
+
     # With a token that is still valid, the client has no reason to ask for another.
     credentials = dict.fromkeys(("client_id", "client_secret", "refresh_token"), "made-up")
     credentials |= {"type": "authorized_user", "token": TOKEN, "expiry": "2999-01-01T00:00:00Z"}
