@@ -1,1 +1,23 @@
-"""What people run: one module for each command."""
+"""What people run: one module for each command, and `mine` and `load` for Python."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipelines.library import Result, UserError, load, mine
+
+__all__ = ["Result", "UserError", "load", "mine"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports late, since a command must set its process up before Beam is imported."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pipelines.host_logging import quiet_imports
+
+    with quiet_imports():
+        import pipelines.library
+    return getattr(pipelines.library, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

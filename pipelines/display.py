@@ -10,8 +10,14 @@ _MOST_LENGTHS_SHOWN = 12
 
 def describe(summary: dict[str, Any]) -> str:
     """Holds nothing that varies from run to run."""
-    sections = {"itemsets": _itemsets, "rules": _rules, "recommendations": _recommendations}
+    sections = {"rows_read": _rows, "itemsets": _itemsets, "rules": _rules, "recommendations": _recommendations}
     return "\n\n".join("\n".join(section(summary)) for table, section in sections.items() if table in summary)
+
+
+def _rows(summary: dict[str, Any]) -> list[str]:
+    fates = {"rows_filtered": "filtered out", "rows_repeated": "repeated", "rows_without_item": "with no item"}
+    counts = [f"{summary[name]:,} {fate}" for name, fate in fates.items() if summary[name]]
+    return [", ".join([f"{_counted(summary['rows_read'], 'row')} read", *counts])]
 
 
 def _itemsets(summary: dict[str, Any]) -> list[str]:

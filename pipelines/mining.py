@@ -10,7 +10,9 @@ import numpy as np
 
 from pipelines.command import Command, format_for, options_used
 from transforms.apriori import MineByApriori
+from transforms.io.assembling import BasketReader
 from transforms.io.input_options import InputOptions
+from transforms.io.item_edits import with_items_in_case
 from transforms.io.read import ReadBaskets
 from transforms.io.result_folder import ResultFolder
 from transforms.io.write import WriteResult
@@ -21,6 +23,7 @@ from transforms.options import Grouping, OutputOptions, RuleOptions, Selection, 
 from transforms.rule_batches import rules_table
 from transforms.rules import FindRules
 
+KINDS = (InputOptions, Threshold, Selection, RuleOptions, Grouping, OutputOptions)
 MINERS: dict[str, type[BatchMiner]] = {"mreclat": MineByMREclat, "apriori": MineByApriori}
 
 
@@ -33,15 +36,22 @@ class MiningJob:
     rules: RuleOptions
     grouping: Grouping
     output: OutputOptions
+    reader: BasketReader | None = None  # In place of the files of `source`.
+
+    @classmethod
+    def of(cls, algorithm: str, source: InputOptions, *others: Any) -> "MiningJob":
+        """From an object of each of `KINDS`."""
+        return cls(algorithm, source, *(with_items_in_case(kind, source.ignore_case) for kind in others))
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
         output_format = format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
-        blocks = pipeline | ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
+        reader = self.reader or ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
+        blocks, input_summaries = pipeline | "Read" >> reader.with_summaries()
         miner = MINERS[self.algorithm](self.threshold, self._searched(), self.grouping)
         itemsets, vocabulary, summary = blocks | "Mine" >> miner
 
         tables = [ITEMSETS]
-        result: Any = (summary,), itemsets
+        result: Any = (summary, *input_summaries), itemsets
         if self.rules.wanted:
             rules, rule_summary = (itemsets, vocabulary) | FindRules(self.rules, self.selection)
             select = partial(beam.FlatMap, _selected, self.selection)
@@ -49,7 +59,7 @@ class MiningJob:
             summary = summary | "SelectLengths" >> beam.Map(with_lengths, self.selection)
             tables, result = (
                 [ITEMSETS, rules_table(self.rules.extra_measures)],
-                ((summary, rule_summary), itemsets, (rules,)),
+                ((summary, rule_summary, *input_summaries), itemsets, (rules,)),
             )
 
         used = options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)
@@ -69,19 +79,17 @@ def _selected(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatc
 
 
 def _command(algorithm: str, description: str) -> Command:
-    def job(*options: Any) -> MiningJob:
-        return MiningJob(algorithm, *options)
-
     return Command(
         name=algorithm,
         description=description,
         examples=(
             "  %(prog)s --input baskets.dat --min_support 1%%\n"
             "  %(prog)s --input 'logs/*.txt.gz' --min_count 50 --max_length 4 --output out\n"
+            "  %(prog)s --input orders.csv --basket_column order --item_column product --min_support 1%%\n"
             "  %(prog)s --input baskets.csv --min_support 0.1%% --min_confidence 0.5 --output out"
         ),
-        kinds=(InputOptions, Threshold, Selection, RuleOptions, Grouping, OutputOptions),
-        job=job,
+        kinds=KINDS,
+        job=partial(MiningJob.of, algorithm),
     )
 
 

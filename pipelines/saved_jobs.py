@@ -1,6 +1,6 @@
 """The graphs of the jobs that start from a saved result: rules, and recommendations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,6 +12,7 @@ from transforms import option_types as types
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.input_options import InputOptions
+from transforms.io.item_edits import SAVED_MAP, with_items_in_case
 from transforms.io.read import ReadBaskets
 from transforms.io.result_folder import ResultFolder
 from transforms.io.saved import ReadTable, SavedResult
@@ -64,8 +65,11 @@ class RulesJob:
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
         output_format = format_for(self.output, self.source.count_only, has_rules=True)
-        find_rules = FindRules(self.rules, Selection.among(self.source.as_dict()))
         saved = _open(self.source.input, "input", ITEMSETS.name, "name the result of a mining command", folder)
+        kept = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
+        find_rules = FindRules(
+            with_items_in_case(self.rules, kept["ignore_case"]), Selection.among(self.source.as_dict())
+        )
         min_count, max_length = self._limits(saved)
         baskets = saved.summary["baskets"]
         itemsets, vocabulary = (
@@ -76,9 +80,12 @@ class RulesJob:
         )
         rules, summary = ((itemsets,), vocabulary) | find_rules
         details = {"algorithm": saved.summary["algorithm"], "baskets": baskets, "min_count": min_count}
-        details |= options_used(self.source, self.rules, self.output, max_length=max_length)
+        details |= options_used(self.source, self.rules, self.output, max_length=max_length, **kept)
         table = rules_table(self.rules.extra_measures)
-        ((summary,), (rules,)) | WriteResult(folder, [table], output_format, details)
+        summaries = [summary]
+        if "item_map" in saved.summary:
+            summaries.append(pipeline | beam.Impulse() | "KeepItemMap" >> beam.Map(_item_map_of, saved.path))
+        (tuple(summaries), (rules,)) | WriteResult(folder, [table], output_format, details)
 
     def _limits(self, saved: SavedResult) -> tuple[int, int | None]:
         mined, name = saved.summary["options"], storage.shown(saved.path)
@@ -102,6 +109,11 @@ class RulesJob:
         return min_count, max_length
 
 
+def _item_map_of(_: bytes, path: str) -> dict[str, Any]:
+    """Read by a worker, since a map may be too large for the graph."""
+    return {"item_map": SavedResult.open(path).summary["item_map"]}
+
+
 def _selected(batch: Any, baskets: int, min_count: int, longest: int) -> NamedItemsets:
     itemsets = NamedItemsets.of(batch["items"], batch["count"], baskets)
     rows = np.flatnonzero((itemsets.counts >= min_count) & (itemsets.items.lengths <= longest))
@@ -119,10 +131,23 @@ class RecommendJob:
         output_format = format_for(self.output, count_only=False, has_rules=True)
         saved = _open(self.saved.rules, "rules", "rules", "mine with --min_confidence, or run pipelines.rules", folder)
         rules = pipeline | ReadTable(saved, rules_table()._replace(schema=RULE_COLUMNS))
-        blocks = pipeline | ReadBaskets(**self.source.as_dict(), skip_folder=folder.path, labelled=True)
+        source = self._as_mined(saved)
+        reader = ReadBaskets(**source.as_dict(), skip_folder=folder.path, labelled=True)
+        blocks, summaries = pipeline | "Read" >> reader.with_summaries()
         recommendations = blocks | RecommendBatches(rules, self.ranking)
-        details = options_used(self.saved, self.source, self.ranking, self.output)
-        ((), (recommendations,)) | WriteResult(folder, [RECOMMENDATIONS], output_format, details)
+        details = options_used(self.saved, source, self.ranking, self.output)
+        (summaries, (recommendations,)) | WriteResult(folder, [RECOMMENDATIONS], output_format, details)
+
+    def _as_mined(self, saved: SavedResult) -> InputOptions:
+        """Baskets must spell their items as the rules do. An --item_map given here replaces the saved one."""
+        was_lowered = bool(saved.summary["options"].get("ignore_case"))
+        if self.source.ignore_case and not was_lowered:
+            raise UserError(
+                f"{storage.shown(saved.path)} was mined without --ignore_case, so its rules would miss lower-cased "
+                "items. Drop the option, or mine with it."
+            )
+        saved_map = storage.join(saved.path, SAVED_MAP) if "item_map" in saved.summary else None
+        return replace(self.source, ignore_case=was_lowered, item_map=self.source.item_map or saved_map)
 
 
 RULES = Command(

@@ -16,14 +16,19 @@ from transforms.coding import batch_element
 from transforms.elements import at_bundle_end, require_batch
 from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed
-from transforms.kernels.baskets import without_absent
+from transforms.kernels.baskets import recode, without_absent
 from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
 
 _CELLS_PER_BLOCK = 1 << 19
 
 
 @batch_element
-class BlockSource(ABC):
+class Piece:
+    """A part of the input that one worker reads: baskets, or rows of a table."""
+
+
+@batch_element
+class BlockSource(Piece, ABC):
     """Many baskets: a `Block`, lines of text, or their place in a file. Iterating gives lists of items."""
 
     @abstractmethod
@@ -48,7 +53,10 @@ class BlockSource(ABC):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class Block(BlockSource):
-    """Baskets as lists of codes into the block's own `names`, which are clean. An empty name is no item."""
+    """Baskets as lists of codes into the block's own `names`, which are clean. An empty name is no item.
+
+    The codes may be of a narrower type than `Lists` usually have.
+    """
 
     baskets: Lists
     names: Texts
@@ -71,7 +79,9 @@ class Block(BlockSource):
         return super().labelled(coder) if self.keys is None else (self.coded_by(coder), self.keys)
 
     def coded_by(self, coder: Coder) -> Lists:
-        return without_absent(Lists(self.baskets.offsets, codes_of(self.names, coder)[self.baskets.values]))
+        codes = np.empty(len(self.baskets.values), np.int32)
+        recode(self.baskets.values, codes_of(self.names, coder), codes)
+        return without_absent(Lists(self.baskets.offsets, codes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names, self.keys)
@@ -89,12 +99,12 @@ def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts, keys: pa.Arra
     return Block(Lists.of(lengths, codes), names, keys)
 
 
-def _is_basket(value: Any) -> bool:
+def is_basket(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping))
 
 
 def _key_text(key: Any) -> str:
-    return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if _is_basket(key) else text.text_of(key)
+    return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if is_basket(key) else text.text_of(key)
 
 
 class _BlockBuilder:
@@ -104,12 +114,12 @@ class _BlockBuilder:
         self.keys: list[Any] = []
 
     def add(self, basket: Any) -> None:
-        if isinstance(basket, tuple) and len(basket) == 2 and _is_basket(basket[1]):
+        if isinstance(basket, tuple) and len(basket) == 2 and is_basket(basket[1]):
             self.keys.append(basket[0])
             basket = basket[1]
         if basket is None:
             return
-        if not _is_basket(basket):
+        if not is_basket(basket):
             raise UserError(
                 f"A basket must be a list of items, not {type(basket).__name__}: {quoted(str(basket))}. "
                 "Split text into its items first."

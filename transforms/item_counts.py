@@ -1,17 +1,21 @@
 """The first pass: count every item, and keep the frequent."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from transforms import text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.coding import batch_element
 from transforms.elements import Gather, at_bundle_end
+from transforms.errors import quoted
 from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
@@ -45,13 +49,13 @@ class CountItems(beam.PTransform):
             blocks
             | "Count" >> beam.ParDo(_CountInBundle(shards), None)
             | "Shard" >> GroupBySlot()
-            | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold)
+            | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold, shards)
         )
         second = (
             blocks
             | "CountSieved" >> beam.ParDo(_CountInBundle(shards), beam.pvalue.AsList(first))
             | "ShardSieved" >> GroupBySlot()
-            | "KeepFrequentSieved" >> beam.Map(_keep_frequent, self._threshold)
+            | "KeepFrequentSieved" >> beam.Map(_keep_frequent, self._threshold, shards)
         )
         return (first, second) | "Rank" >> Gather(_Ranker(self._threshold), Vocabulary)
 
@@ -65,6 +69,7 @@ class _Counts:
     baskets: int
     buckets: np.ndarray | None = None
     packed_names: tuple[np.ndarray, ...] = ()
+    case_twins: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
@@ -122,8 +127,7 @@ class _CountInBundle(beam.DoFn):
         """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
         if self._dictionary is None:
             return
-        shards = buckets_of(*self._dictionary.texts.spans) % self._shards
-        for shard, codes in enumerate(members_of(shards, self._shards)):
+        for shard, codes in enumerate(_codes_by_shard(self._dictionary.texts, self._shards)):
             for start in range(0, len(codes) + 1, _NAMES_PER_PART):
                 part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
                 yield shard, _Counts.of_codes(self._dictionary, self._tallies["count"], part, baskets)
@@ -133,6 +137,41 @@ class _CountInBundle(beam.DoFn):
         self.start_bundle()
 
 
+def _shards_of(names: Texts, shards: int) -> np.ndarray:
+    return buckets_of(*names.spans) % shards
+
+
+def _codes_by_shard(names: Texts, shards: int) -> list[np.ndarray]:
+    """A name also goes to the shard of its lower-case form, where it meets those that differ from it only in case."""
+    own = _shards_of(names, shards)
+    lower = _shards_of(text.from_arrow(pc.utf8_lower(text.to_arrow(names))), shards)
+    guests = np.flatnonzero(own != lower)
+    codes = np.concatenate([np.arange(names.size), guests])
+    return [codes[members] for members in members_of(np.concatenate([own, lower[guests]]), shards)]
+
+
+def _case_twins(names: Texts, is_frequent: np.ndarray) -> tuple[tuple[str, ...], ...]:
+    """The sets of names that differ only in case, and of which one is frequent."""
+    spelled = text.to_arrow(names)
+    if not is_frequent.any() or (lower := pc.utf8_lower(spelled)).equals(spelled):
+        return ()
+    forms = Dictionary().add(*text.from_arrow(lower).spans)
+    codes = np.flatnonzero((np.bincount(forms)[forms] > 1) & np.isin(forms, forms[is_frequent]))
+    twins = defaultdict(list)
+    for form, name in zip(forms[codes].tolist(), spelled.take(codes).to_pylist(), strict=True):
+        twins[form].append(name)
+    return tuple(tuple(sorted(spellings)) for spellings in twins.values())
+
+
+def _warn_of(twins: list[tuple[str, ...]]) -> None:
+    if twins:
+        first = min(twins, key=lambda spellings: (-len(spellings), spellings))
+        logging.getLogger(__name__).warning(
+            "Some items differ only in case, such as %s. They are counted apart. Give --ignore_case to merge them.",
+            " and ".join(map(quoted, first[:3])),
+        )
+
+
 def _sieve_of(first_round: list[_Counts]) -> np.ndarray:
     sieve = np.zeros(BUCKETS, np.bool_)
     for shard in first_round:
@@ -140,7 +179,7 @@ def _sieve_of(first_round: list[_Counts]) -> np.ndarray:
     return sieve
 
 
-def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold) -> _Counts:
+def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, shards: int) -> _Counts:
     dictionary, counts, baskets = Dictionary(), np.empty(0, np.int64), 0
     bucket_counts, is_sieved = np.zeros(BUCKETS, np.int64), False
     for part in shard[1]:
@@ -153,9 +192,11 @@ def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold) -
             counts = _extended(counts, known, len(dictionary))
             counts[codes] += part.counts
     counts, min_count = counts[: len(dictionary)], threshold.count_among(baskets)
+    is_own = _shards_of(dictionary.texts, shards) == shard[0]
     if not is_sieved:
-        return _Counts.of_codes(dictionary, counts, np.flatnonzero(counts >= min_count), baskets)
-    np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts)
+        frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
+        return replace(frequent, case_twins=_case_twins(dictionary.texts, counts >= min_count))
+    np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
     return _Counts(bucket_counts[buckets], baskets, buckets)
 
@@ -168,5 +209,6 @@ class _Ranker:
         shards = second_round or first_round
         names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in shards)])
         counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in shards)])
+        _warn_of([twins for shard in shards for twins in shard.case_twins])
         baskets = shards[0].baskets if shards else 0
         return Vocabulary.ranking(names, counts, baskets, self.threshold.count_among(baskets))

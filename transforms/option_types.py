@@ -147,6 +147,12 @@ def item(value: Any) -> str:
     return name
 
 
+def column(value: Any) -> str:
+    if not (name := text.cleaned(text.strings([str(value)]))[0].as_py()):
+        raise ValueError("the name of a column")
+    return name
+
+
 def one_of(*choices: str) -> Check:
     def check(value: Any) -> str:
         if value not in choices:

@@ -1,5 +1,6 @@
 """Items as text: what makes two of them the same, and the forms that a column of them takes."""
 
+import json
 import math
 import unicodedata
 from collections.abc import Collection
@@ -33,7 +34,7 @@ def bytes_of(texts: Texts) -> memoryview:
 
 
 def strings(values: Collection[str]) -> pa.Array:
-    return pa.array(values, pa.large_string())
+    return pa.array(values if isinstance(values, list) else list(values), pa.large_string())
 
 
 def cleaned(names: pa.Array) -> pa.Array:
@@ -43,6 +44,28 @@ def cleaned(names: pa.Array) -> pa.Array:
         return names
     # Arrow's own normaliser decomposes, but never composes.
     return strings([unicodedata.normalize("NFC", name) for name in names.to_pylist()])
+
+
+def lowered(names: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(names)).as_py() is not False:
+        return pc.ascii_lower(names)
+    # Arrow goes letter by letter, and so gets a Greek word's last sigma wrong.
+    return cleaned(strings([name.lower() for name in names.to_pylist()]))
+
+
+def may_be_blank(texts: pa.Array) -> np.ndarray:
+    """A quick test for a `pa.string()` array: false for each text that starts with a visible ASCII character."""
+    _, offset_buffer, data = texts.buffers()
+    if not data:
+        return np.ones(len(texts), np.bool_)
+    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, 4 * texts.offset)
+    return (offsets[:-1] == offsets[1:]) | (np.frombuffer(data, np.int8).take(offsets[:-1], mode="clip") <= ord(" "))
+
+
+def json_strings(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(texts, r'["\\\x00-\x1f]')).as_py():
+        return pc.binary_join_element_wise('"', texts.cast(pa.string()), '"', "")
+    return pa.array([json.dumps(one, ensure_ascii=False) for one in texts.to_pylist()], pa.string())
 
 
 def text_of(item: Any) -> str:

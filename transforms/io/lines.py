@@ -14,8 +14,8 @@ from transforms.errors import UserError, printable
 from transforms.io import storage
 from transforms.kernels.arrays import Lists, with_slack
 from transforms.kernels.baskets import without_absent
-from transforms.kernels.dictionary import Coder, Dictionary
-from transforms.kernels.tokenizer import Cells, Syntax, rough_cells, tokenize
+from transforms.kernels.dictionary import Coder, Dictionary, buckets_of
+from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, rough_cells, tokenize
 
 LONGEST_LINE = 64 << 20
 _ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
@@ -53,19 +53,38 @@ class Lines(BlockSource):
 
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         baskets, cells, rows = self._parse(coder)
+        return baskets, numbered(self.path, self._line_numbers(cells, rows))
+
+    def read(self) -> "Lines":
+        return self
+
+    def filled_line_numbers(self) -> np.ndarray:
+        """Where each row starts that has a cell filled."""
+        return self._line_numbers(*self._parse(buckets_of)[1:])
+
+    def cells(self) -> tuple[np.ndarray, Cells]:
+        """The text with slack, and its cells. Refuses broken quotes."""
+        padded = with_slack(self.data)
+        cells = tokenize(padded, self.dialect.syntax)
+        if self.dialect.has_quotes and b'"' in self.data and (start := first_broken_quote(padded, cells)) >= 0:
+            self.refuse(
+                start, 'text follows the quote that closes a cell. Quote the whole cell, and write a quote in it as "".'
+            )
+        if cells.end < len(self.data):
+            self.refuse(cells.end, 'a quoted cell is never closed. Close it, and write a quote inside it as "".')
+        return padded, cells
+
+    def _line_numbers(self, cells: Cells, rows: np.ndarray | slice) -> np.ndarray:
         data = np.frombuffer(self.data, np.uint8)
         is_end = data == ord("\n")
         is_end[:-1] |= (data[:-1] == ord("\r")) & ~is_end[1:]
         lines = np.searchsorted(np.flatnonzero(is_end), cells.starts[cells.offsets[:-1][rows]])
-        return baskets, numbered(self.path, self.line_at(0) + lines)
+        return self.line_at(0) + lines
 
     def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
         """The baskets, the cells, and which lines of those cells are baskets."""
         is_ascii = self.check()
-        padded = with_slack(self.data)
-        cells = tokenize(padded, self.dialect.syntax)
-        if cells.end < len(self.data):
-            self.refuse(cells.end, 'a quoted cell is never closed. Close it, and write a quote inside it as "".')
+        padded, cells = self.cells()
         if is_ascii and not self.dialect.has_quotes and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK):
             return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
 
@@ -73,7 +92,7 @@ class Lines(BlockSource):
         rough, spellings = rough_cells(padded, cells), Dictionary()
         starts = cells.starts[rough]
         spelling_codes = spellings.add(padded, starts, cells.stops[rough])
-        names = text.from_arrow(text.cleaned(self._unquoted(text.to_arrow(spellings.texts), starts, spelling_codes)))
+        names = text.from_arrow(text.cleaned(self._unquoted(text.to_arrow(spellings.texts))))
         codes = np.empty(len(rough), np.int32)
         codes[rough] = codes_of(names, coder)[spelling_codes]
         codes[~rough] = coder(padded, cells.starts[~rough], cells.stops[~rough])
@@ -114,16 +133,10 @@ class Lines(BlockSource):
                 )
         return is_ascii
 
-    def _unquoted(self, names: pa.Array, starts: np.ndarray, codes: np.ndarray) -> pa.Array:
+    def _unquoted(self, names: pa.Array) -> pa.Array:
         if not self.dialect.has_quotes or b'"' not in self.data:
             return names
         is_quoted = pc.starts_with(names, '"')
-        well_formed = pc.match_substring_regex(names, r'^"(?:[^"]|"")*"\s*$')
-        if (code := pc.index(pc.and_not(is_quoted, well_formed), True).as_py()) >= 0:
-            self.refuse(
-                starts[np.argmax(codes == code)],
-                'text follows the quote that closes a cell. Quote the whole cell, and write a quote in it as "".',
-            )
         inside = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(names), 1, -1)
         return pc.if_else(is_quoted, pc.replace_substring(inside, '""', '"'), names)
 

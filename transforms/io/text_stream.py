@@ -20,7 +20,7 @@ def is_utf8(encoding: str) -> bool:
 
 def read_utf8(file: InputFile, encoding: str, size: int, skip: int = 0) -> Generator[bytes]:
     """The file's text as UTF-8, less a BOM and then `skip` bytes, in chunks of about `size` bytes."""
-    chunks = _read_bytes(file, size)
+    chunks = read_bytes(file, size)
     if not is_utf8(encoding):
         chunks = _transcode(chunks, file, encoding)
     head = b""
@@ -53,7 +53,7 @@ def last_line_end(data: bytes, dialect: Dialect) -> int:
     return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
 
 
-def _read_bytes(file: InputFile, size: int) -> Iterator[bytes]:
+def read_bytes(file: InputFile, size: int) -> Iterator[bytes]:
     with storage.open_file(file.path) as raw:
         # Arrow reads joined members, and notices a stream that is cut short. Beam's own reader does neither surely.
         stream = pa.CompressedInputStream(raw, file.compression) if file.compression and file.size else raw

@@ -49,6 +49,19 @@ def count_baskets(baskets: Lists, baskets_before: int, tallies: np.ndarray) -> N
             tally.last_basket = number
 
 
+def recode(codes: np.ndarray, new_codes: np.ndarray, target: np.ndarray) -> None:
+    """Fills `target` with `new_codes[codes]`."""
+    codes = codes.view()
+    codes.flags.writeable = False  # As Arrow's are, so that one compiled kernel serves both.
+    _recode(codes, new_codes, target)
+
+
+@kernel
+def _recode(codes: np.ndarray, new_codes: np.ndarray, target: np.ndarray) -> None:
+    for position in range(len(codes)):
+        target[position] = new_codes[np.uint64(codes[position])]
+
+
 @kernel
 def _drop_absent(baskets: Lists, offsets: np.ndarray) -> None:
     kept = np.uint64(0)

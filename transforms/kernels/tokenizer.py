@@ -55,6 +55,11 @@ def rough_cells(text: np.ndarray, cells: Cells) -> np.ndarray:
     return rough
 
 
+def first_broken_quote(text: np.ndarray, cells: Cells) -> int:
+    """Where the first cell starts in which text follows the closing quote, or -1."""
+    return _find_broken_quote(text, cells.starts, cells.stops)
+
+
 @inlined
 def _closing_quote(text: np.ndarray, opening: int) -> int:
     position = opening + 1
@@ -110,6 +115,16 @@ def _find_cells(
         start_count = append_positions(follows_break & ~breaks, base, starts, start_count)
         stop_count = append_positions(cell_stops, base, stops, stop_count)
     return lines, end
+
+
+@kernel
+def _find_broken_quote(text: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> int:
+    for cell, start in enumerate(starts):
+        if text[start] == _QUOTE:
+            for position in range(_closing_quote(text, start) + 1, stops[cell]):
+                if text[position] > _SPACE:
+                    return start
+    return -1
 
 
 @kernel

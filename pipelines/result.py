@@ -1,0 +1,177 @@
+"""A finished result, in memory."""
+
+import html
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.command import _result_folder, format_for
+from pipelines.display import describe
+from transforms.blocks import Block, is_basket
+from transforms.errors import UserError
+from transforms.io import cells, storage
+from transforms.io.formats import WRITERS
+from transforms.io.item_edits import ItemEdits
+from transforms.io.saved import SavedResult
+from transforms.itemsets import ITEMSETS, ItemsetBatch
+from transforms.named_itemsets import coded_lists
+from transforms.options import OutputOptions, Ranking, RuleOptions
+from transforms.recommend import RECOMMENDATIONS, RuleIndex
+from transforms.rule_batches import rules_table
+from transforms.tables import ITEM, ITEMS, Table, plain
+from transforms.vocabulary import Vocabulary
+
+_ROWS_PER_WRITE = 1 << 18
+_OWN_TO_A_FOLDER = ("format_version", "run_id", "shards")
+
+
+class Result:
+    """`summary` is a dict. The tables are pandas frames, which are made when they are first asked for."""
+
+    def __init__(self, summary: dict[str, Any], tables: dict[str, pa.Table]) -> None:
+        self.summary, self._tables = summary, tables
+
+    @classmethod
+    def of(cls, saved: SavedResult) -> Self:
+        kinds = _kinds(saved.summary)
+        return cls(saved.summary, {name: saved.read(kind) for name, kind in kinds.items() if saved.has(name)})
+
+    def __repr__(self) -> str:
+        return describe(self.summary)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    @cached_property
+    def itemsets(self) -> pd.DataFrame:
+        """The commonest first."""
+        return _frame(self._sorted("itemsets", ["count"], ["items"]))
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        """By falling lift. Empty if no rules were asked for."""
+        return _frame(self._sorted("rules", ["lift", "confidence", "count"], ["antecedent", "consequent"]))
+
+    @cached_property
+    def recommendations(self) -> pd.DataFrame:
+        """What `pipelines.recommend` saved."""
+        return _frame(self.to_arrow("recommendations").sort_by([("basket", "ascending"), ("rank", "ascending")]))
+
+    def to_arrow(self, table: str = "itemsets") -> pa.Table:
+        """`itemsets`, `rules` or `recommendations`, in no fixed order, and with no Python object for each row."""
+        if table in self._tables:
+            return self._tables[table]
+        if table in self.summary:
+            raise UserError(f"The {table} were only counted. Mine without --count_only to get them.")
+        if table not in (kinds := _kinds(self.summary)):
+            raise UserError(f"A result's tables are {', '.join(kinds)}.")
+        return plain(kinds[table].schema).empty_table()
+
+    def to_mlxtend(self) -> pd.DataFrame:
+        """The itemsets as mlxtend's `association_rules` takes them."""
+        itemsets = self.itemsets
+        return pd.DataFrame({"support": itemsets["support"], "itemsets": itemsets["items"].map(frozenset)})
+
+    def recommend(self, basket: Iterable[Any], top_n: int | None = None) -> pd.DataFrame:
+        """The best `top_n` items (5 by default) for a list of items, or for each of several such lists."""
+        top_n = Ranking.among({"top_n": top_n}).top_n
+        items = list(basket) if is_basket(basket) else None
+        block = Block.of(items if items and is_basket(items[0]) else [basket if items is None else items])
+        batches = [batch.to_arrow() for batch in self._index.recommend(self._edits.applied_to(block), top_n)]
+        schema = plain(RECOMMENDATIONS.schema)
+        return _frame(pa.Table.from_batches([batch.cast(schema) for batch in batches], schema))
+
+    def save(self, path: str | os.PathLike[str], *, output_format: str = "parquet", overwrite: bool = False) -> None:
+        """Writes the folder that a command would, for `load` and the other commands."""
+        output = OutputOptions.among({"output": path, "output_format": output_format, "overwrite": overwrite})
+        format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {ITEMSETS.name}))
+        kinds = _kinds(self.summary)
+        with _result_folder(output) as folder:
+            shards = {name: [folder.new_shard(name, output_format)] for name in self._tables}
+            for name, (shard,) in shards.items():
+                with storage.create(folder.staged(shard)) as stream:
+                    writer = WRITERS[output_format](stream, kinds[name].schema)
+                    for batch in filter(len, self._tables[name].to_batches(_ROWS_PER_WRITE)):
+                        writer.write(self._writable(batch, kinds[name]))
+                    writer.close()
+            summary = {key: value for key, value in self.summary.items() if key not in _OWN_TO_A_FOLDER}
+            folder.commit(shards, summary | {"options": summary["options"] | output.as_dict()})
+
+    @cached_property
+    def _index(self) -> RuleIndex:
+        if "rules" not in self.summary:
+            raise UserError("This result holds no rules to recommend by. Mine with --min_confidence.")
+        return RuleIndex.of(self.to_arrow("rules").to_batches())
+
+    @cached_property
+    def _edits(self) -> ItemEdits:
+        return ItemEdits.of(bool(self.summary["options"].get("ignore_case")), self.summary.get("item_map", {}))
+
+    def _sorted(self, name: str, falling: list[str], lists: list[str]) -> pa.Table:
+        table = self.to_arrow(name)
+        keys = [(table[column], "descending") for column in falling]
+        for column in lists:
+            keys += [
+                (pc.list_value_length(table[column]), "ascending"),
+                (pc.binary_join(table[column], "\0"), "ascending"),
+            ]
+        columns = pa.table({str(place): key for place, (key, _) in enumerate(keys)})
+        return table.take(pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)]))
+
+    def _writable(self, batch: pa.RecordBatch, kind: Table) -> Any:
+        if kind is not ITEMSETS:
+            return _CodedBatch(batch, kind.schema)
+        items, names = coded_lists(batch["items"])
+        vocabulary = Vocabulary(
+            names, np.zeros(len(names), np.int64), self.summary["baskets"], self.summary["min_count"]
+        )
+        return ItemsetBatch(vocabulary, items, np.array(batch["count"]))
+
+
+@dataclass(frozen=True)
+class _CodedBatch:
+    """Gives a writer the items of plain rows in a dictionary."""
+
+    batch: pa.RecordBatch
+    schema: pa.Schema
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def to_arrow(self) -> pa.RecordBatch:
+        return pa.record_batch([*map(self._coded, self.schema)], self.schema.names)
+
+    def _coded(self, field: pa.Field) -> pa.Array:
+        column = self.batch[field.name]
+        if field.type != ITEMS:
+            return column.dictionary_encode() if field.type == ITEM else column
+        lists, names = coded_lists(column)
+        items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
+        return pa.ListArray.from_arrays(lists.offsets, items)
+
+
+def _kinds(summary: dict[str, Any]) -> dict[str, Table]:
+    measures = RuleOptions.among(summary["options"]).extra_measures
+    return {kind.name: kind for kind in (ITEMSETS, rules_table(measures), RECOMMENDATIONS)}
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    return pd.DataFrame(
+        {name: _as_lists(one) if cells.is_list(one.type) else one.to_pandas() for name, one in columns.items()}
+    )
+
+
+def _as_lists(column: pa.Array) -> pd.Series:
+    """Each item is one Python string, however many lists hold it."""
+    lists, names = coded_lists(column)
+    items = np.array(names.to_pylist(), object)[lists.values].tolist()
+    return pd.Series([items[start:stop] for start, stop in pairwise(lists.offsets.tolist())], dtype=object)

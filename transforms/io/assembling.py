@@ -1,0 +1,157 @@
+"""The steps that every reader ends with: from pieces of input to blocks of baskets."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import apache_beam as beam
+import numpy as np
+import pyarrow.compute as pc
+
+from transforms import text
+from transforms.blocks import Block, BlockSource, Piece
+from transforms.elements import Gather, at_bundle_end
+from transforms.io import cells, storage
+from transforms.io.input_options import LayoutOptions
+from transforms.io.item_edits import ItemEdits, read_item_map
+from transforms.io.keys import keys_of
+from transforms.io.layouts import RowItems, items_of
+from transforms.io.lines import numbered
+from transforms.io.long_table import Dealer, KeyedItems, assemble, shard_count
+from transforms.io.rows import Rows, RowSource
+from transforms.shuffling import GroupBySlot, worker_count
+
+ROW_COUNTS = ("rows_read", "rows_filtered", "rows_repeated", "rows_without_item")
+_TALLY = "tally"
+
+
+class BasketReader(beam.PTransform):
+    """Out: `BlockSource`. A subclass supplies the pieces. With `labelled`, each basket knows its key or its place."""
+
+    def __init__(self, options: LayoutOptions, labelled: bool) -> None:
+        super().__init__()
+        self.options, self.labelled = options, labelled
+        self._item_map = options.item_map and storage.absolute(options.item_map)
+        self._gives_summaries = False
+
+    def pieces(self, source: Any) -> beam.PCollection[Piece]:
+        raise NotImplementedError
+
+    @property
+    def counts_rows(self) -> bool:
+        return True
+
+    def with_summaries(self) -> Self:
+        """Out: the blocks, and a tuple of PCollections that each hold one part of a result's summary."""
+        reader = copy.copy(self)
+        reader._gives_summaries = True
+        return reader
+
+    def expand(self, source: Any) -> Any:
+        options, pipeline, summaries = self.options, source.pipeline, []
+        read = _ReadRows(options, self.labelled, shard_count(worker_count(pipeline)))
+        if options.basket_column:
+            keyed, tally = _with_tally(self.pieces(source), "DealRows", read, tuple[int, KeyedItems])
+            shards = keyed | "GroupRows" >> GroupBySlot()
+            blocks, repeats = _with_tally(shards, "Assemble", _Assemble(self.labelled), BlockSource)
+            tallies: tuple[beam.PCollection, ...] = (tally, repeats)
+        else:
+            blocks, tally = _with_tally(self.pieces(source), "ReadRows", read, BlockSource)
+            tallies = (tally,)
+        if self._gives_summaries and self.counts_rows:
+            summaries.append(tallies | "CountRows" >> Gather(_row_counts, dict))
+
+        edits: Any = ItemEdits.of(options.ignore_case, {}, options.exclude_item)
+        if self._item_map:
+            loaded = pipeline | "Start" >> beam.Impulse() | "ReadItemMap" >> beam.Map(_edits, self._item_map, options)
+            edits = beam.pvalue.AsSingleton(loaded)
+            if self._gives_summaries:
+                summaries.append(loaded | "KeepItemMap" >> beam.Map(ItemEdits.as_summary))
+        if self._item_map or options.ignore_case or options.exclude_item:
+            blocks = blocks | "EditItems" >> beam.Map(_edited, edits)
+        return (blocks, tuple(summaries)) if self._gives_summaries else blocks
+
+
+def _with_tally(source: beam.PCollection, label: str, step: beam.DoFn, kind: Any) -> tuple[Any, Any]:
+    outputs = source | label >> beam.ParDo(step).with_output_types(kind).with_outputs(_TALLY, main="main")
+    return outputs.main, outputs[_TALLY]
+
+
+class _Tallying(beam.DoFn):
+    def start_bundle(self) -> None:
+        self.tally: Counter[str] = Counter()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if self.tally:
+            yield beam.pvalue.TaggedOutput(_TALLY, at_bundle_end(dict(self.tally)))
+
+
+class _ReadRows(_Tallying):
+    """Gives blocks, or `(shard, KeyedItems)` if rows have a key. Text that holds baskets passes through unread."""
+
+    def __init__(self, options: LayoutOptions, labelled: bool, shards: int) -> None:
+        self._options, self._labelled, self._shards = options, labelled, shards
+
+    def start_bundle(self) -> None:
+        super().start_bundle()
+        self._dealer = Dealer(self._shards) if self._options.basket_column else None
+
+    def process(self, piece: Piece) -> Iterator[Any]:
+        if not isinstance(piece, RowSource):
+            yield piece
+            return
+        for found in filter(None, map(self._items, piece.read())):
+            rows = found.rows
+            if self._dealer is None:
+                labels = numbered(rows.origin, rows.numbers()) if self._labelled else None
+                yield Block(found.lists, text.from_arrow(found.names), labels)
+                continue
+            self._dealer.add(keys_of(rows, self._options.basket_column), found)
+            if self._dealer.is_full:
+                yield from self._dealer.deal()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if self._dealer:
+            yield from map(at_bundle_end, self._dealer.deal())
+        yield from super().finish_bundle()
+
+    def _items(self, rows: Rows) -> RowItems | None:
+        read = len(rows)
+        for condition in self._options.conditions:
+            rows = rows.passing(condition.passes(rows))
+        self.tally.update(rows_read=read, rows_filtered=read - len(rows))
+        if not len(rows):
+            return None
+        found = items_of(rows, self._options)
+        self.tally["rows_without_item"] += len(rows) - len(found.rows) + _rows_without_item(found)
+        return found if len(found.rows) else None
+
+
+def _rows_without_item(found: RowItems) -> int:
+    if found.lengths is not None:
+        return int(np.count_nonzero(found.lengths == 0))
+    is_empty = cells.flags(pc.equal(found.names, ""))
+    return sum(int(np.count_nonzero(found.codes == code)) for code in np.flatnonzero(is_empty))
+
+
+class _Assemble(_Tallying):
+    def __init__(self, labelled: bool) -> None:
+        self._labelled = labelled
+
+    def process(self, shard: tuple[int, Iterable[KeyedItems]]) -> Iterator[Any]:
+        yield from assemble(shard[1], self._labelled, self.tally)
+
+
+def _row_counts(*tallies: list[dict[str, int]]) -> dict[str, int]:
+    every = [tally for part in tallies for tally in part]
+    return {name: sum(tally.get(name, 0) for tally in every) for name in ROW_COUNTS} if every else {}
+
+
+def _edits(_: bytes, path: str, options: Any) -> ItemEdits:
+    item_map = read_item_map(path, options.ignore_case, getattr(options, "encoding", "utf-8"))
+    return ItemEdits.of(options.ignore_case, item_map, options.exclude_item)
+
+
+def _edited(source: BlockSource, edits: Any) -> BlockSource:
+    return edits.applied_to(source)

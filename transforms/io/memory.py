@@ -1,0 +1,95 @@
+"""Baskets from what is already in memory: an Arrow table, or a PCollection of rows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from transforms.blocks import Piece
+from transforms.elements import require_batch
+from transforms.errors import UserError, quoted
+from transforms.io import cells
+from transforms.io.assembling import BasketReader
+from transforms.io.headers import columns_to_read
+from transforms.io.input_options import LayoutOptions
+from transforms.io.read import SpreadPieces
+from transforms.io.rows import ROWS_PER_BATCH, Rows
+from transforms.option_types import split_options
+
+ORIGIN = "The data"
+_MOST_CELLS_PER_BATCH = 1 << 23
+_RECORDS_PER_BATCH = 1 << 14
+
+
+class ToBaskets(BasketReader):
+    """In: the rows of a table, as dicts, named tuples, `beam.Row`s, or Arrow batches or tables. Out: blocks.
+
+        blocks = order_lines | ToBaskets(basket_column="order", item_column="product", where="quantity>0")
+
+    Takes the command's options for layouts, columns and items. `labelled` keeps each basket's key for `Recommend`.
+    """
+
+    def __init__(self, *, labelled: bool = False, **options: Any) -> None:
+        super().__init__(split_options(options, LayoutOptions)[0], labelled)
+        if labelled and not self.options.basket_column:
+            raise UserError("The rows of a PCollection have no order to label them by. Give basket_column.")
+
+    def pieces(self, rows: beam.PCollection) -> beam.PCollection[Piece]:
+        require_batch(rows)
+        batches = rows | beam.BatchElements(
+            _RECORDS_PER_BATCH, _RECORDS_PER_BATCH, element_size_fn=_row_count, record_metrics=False
+        )
+        return batches | "ToColumns" >> beam.FlatMap(_as_columns, self.options)
+
+
+class FromTable(BasketReader):
+    """Reads an Arrow table, for a graph in which batches pass by reference. In any other it would travel whole."""
+
+    def __init__(self, table: pa.Table, options: LayoutOptions) -> None:
+        super().__init__(options, labelled=False)
+        self._table = table
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Beam may pickle a composite into the graph."""
+        return vars(self) | {"_table": None}
+
+    def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
+        pieces = beam.Create(list(enumerate(_slices(self._table, 0))), reshuffle=False)
+        return start | pieces.with_output_types(tuple[int, Piece]) | SpreadPieces()
+
+
+def _slices(table: pa.Table, first_row: int | None) -> Iterator[Rows]:
+    size = max(1, min(ROWS_PER_BATCH, _MOST_CELLS_PER_BATCH // max(1, table.num_columns)))
+    for start in range(0, len(table), size):
+        # Copies only where a slice spans chunks.
+        for batch in table.slice(start, size).combine_chunks().to_batches():
+            yield Rows(batch, ORIGIN, None if first_row is None else first_row + start)
+
+
+def _is_arrow(element: Any) -> bool:
+    return isinstance(element, pa.Table | pa.RecordBatch)
+
+
+def _row_count(element: Any) -> int:
+    return max(1, len(element)) if _is_arrow(element) else 1
+
+
+def _as_columns(elements: Any, options: LayoutOptions) -> Iterator[Piece]:
+    for table in filter(_is_arrow, elements):
+        yield from _slices(pa.table(table), None)
+    if records := [_as_mapping(element) for element in elements if not _is_arrow(element)]:
+        fields = list(dict.fromkeys(field for record in records for field in record))
+        wanted = [fields[position] for position in columns_to_read([*map(str, fields)], options, ORIGIN)]
+        columns = [cells.column_of([record.get(field) for record in records], str(field)) for field in wanted]
+        yield Rows(pa.record_batch(columns, [*map(str, wanted)]), ORIGIN, None)
+
+
+def _as_mapping(row: Any) -> Mapping[Any, Any]:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    if hasattr(row, "__dict__"):
+        return vars(row)
+    raise UserError(f"A row must be a dict, a named tuple or a beam.Row, not {type(row).__name__}: {quoted(str(row))}.")

@@ -1,0 +1,98 @@
+"""Brings together the rows of a long table that have one key."""
+
+import numpy as np
+
+from transforms.kernels.arrays import Texts
+from transforms.kernels.compiling import kernel
+from transforms.kernels.dictionary import home_slot, mix, next_slot
+
+NOT_A_NUMBER = -1
+MOST_DIGITS = 18
+
+_ZERO = ord("0")
+_SLOT = np.dtype([("key", np.int64), ("number", np.int64)])
+
+
+def whole_numbers(keys: Texts) -> np.ndarray:
+    """The number that each key spells in the one usual way, with no sign and no leading zero, or `NOT_A_NUMBER`."""
+    numbers = np.empty(keys.size, np.int64)
+    _parse(keys, numbers)
+    return numbers
+
+
+def shards_of(numbers: np.ndarray, shard_count: int) -> np.ndarray:
+    shards = np.empty(len(numbers), np.int32)
+    _assign_shards(numbers, shard_count, shards)
+    return shards
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, int]:
+    """Numbers int64 keys in order of appearance, and says how many differ."""
+    numbers, bits = np.empty(len(keys), np.int32), max(4, (len(keys) // 4).bit_length())
+    while (count := _number(keys, np.zeros(1 << bits, _SLOT), numbers)) < 0:
+        bits += 2
+    return numbers, count
+
+
+def dealt(groups: np.ndarray, group_count: int, *columns: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """A counting sort: where each group starts, and the columns in order of group."""
+    offsets = np.zeros(group_count + 1, np.int32)
+    _find_offsets(groups, offsets)
+    ordered = [np.empty_like(column) for column in columns]
+    for column, target in zip(columns, ordered, strict=True):
+        _deal(groups, offsets.copy(), column, target)
+    return offsets, ordered
+
+
+@kernel
+def _parse(keys: Texts, numbers: np.ndarray) -> None:
+    for row in range(len(numbers)):
+        start, stop = keys.offsets[row], keys.offsets[row + 1]
+        is_number = (start < stop) & (stop - start <= MOST_DIGITS) & ((keys.data[start] != _ZERO) | (stop - start == 1))
+        number = np.int64(0)
+        for position in range(np.uint64(start), np.uint64(stop if is_number else start)):
+            digit = np.int64(keys.data[position]) - _ZERO
+            is_number &= np.uint64(digit) < np.uint64(10)
+            number = 10 * number + digit
+        numbers[row] = number if is_number else NOT_A_NUMBER
+
+
+@kernel
+def _assign_shards(numbers: np.ndarray, shard_count: int, shards: np.ndarray) -> None:
+    """By the hash's low half, since slots go by its high bits."""
+    for row in range(len(numbers)):
+        shards[row] = (mix(np.uint64(numbers[row])) & np.uint64(0xFFFFFFFF)) * np.uint64(shard_count) >> np.uint64(32)
+
+
+@kernel
+def _number(keys: np.ndarray, slots: np.ndarray, numbers: np.ndarray) -> int:
+    """Returns -1 if the table grows crowded. A slot holds its number plus one."""
+    count = 0
+    for row in range(len(keys)):
+        key = keys[row]
+        slot = home_slot(slots, mix(np.uint64(key)))
+        while slots[slot].key != key and slots[slot].number:
+            slot = next_slot(slots, slot)
+        if not slots[slot].number:
+            count += 1
+            if 4 * count > 3 * len(slots):
+                return -1
+            slots[slot].key, slots[slot].number = key, count
+        numbers[row] = slots[slot].number - 1
+    return count
+
+
+@kernel
+def _find_offsets(groups: np.ndarray, offsets: np.ndarray) -> None:
+    for group in groups:
+        offsets[np.uint64(group + 1)] += 1
+    for group in range(1, len(offsets)):
+        offsets[group] += offsets[group - 1]
+
+
+@kernel
+def _deal(groups: np.ndarray, cursors: np.ndarray, values: np.ndarray, target: np.ndarray) -> None:
+    for row in range(len(groups)):
+        group = np.uint64(groups[row])
+        target[np.uint64(cursors[group])] = values[row]
+        cursors[group] += 1
