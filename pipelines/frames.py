@@ -36,7 +36,7 @@ def as_table(data: Any, options: InputOptions) -> tuple[pa.Table, InputOptions]:
     elif _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix"):
         lists = _from_sparse(data, None)
     elif isinstance(data, pa.Array | pa.ChunkedArray) or _is(data, "polars", "Series"):
-        lists = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
+        lists = _plain(pa.chunked_array([data] if isinstance(data, pa.Array) else data))
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
         return _with_layout(pa.table(data), options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):

@@ -88,7 +88,10 @@ def floats(numbers: pa.Array) -> np.ndarray:
 
 def column_of(values: Sequence[Any], name: str) -> pa.Array:
     """Python values of mixed types as text, or as lists of text."""
-    if not any(map(is_basket, {type(value): value for value in values}.values())):
+    kinds = {type(value): value for value in values}
+    if kinds.keys() == {type(None)}:
+        return pa.nulls(len(values))
+    if not any(map(is_basket, kinds.values())):
         return text.strings([value if type(value) is str else _cell_text(value) for value in values])
     if any(not is_basket(value) and text.text_of(value) for value in values):
         raise UserError(f"The column {name} mixes lists with single values. Make each of its cells a list of items.")

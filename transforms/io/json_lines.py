@@ -31,6 +31,8 @@ class JsonRows(RowSource):
         lines = self.source.read()
         lines.check()
         batch = _parse_uniform(lines.data) or self._parse_mixed(lines)
+        if not batch.num_columns:
+            batch = pa.record_batch({"items": pa.nulls(len(lines.filled_line_numbers()))})
         if not len(batch):
             return
         for name in () if self.is_first else self.options.named_columns:

@@ -50,10 +50,6 @@ class FromTable(BasketReader):
         super().__init__(options, labelled=False)
         self._table = table
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Beam may pickle a composite into the graph."""
-        return vars(self) | {"_table": None}
-
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         pieces = beam.Create(list(enumerate(_slices(self._table, 0))), reshuffle=False)
         return start | pieces.with_output_types(tuple[int, Piece]) | SpreadPieces()

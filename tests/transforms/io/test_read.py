@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.running import collect
+from tests.tables import normal, read, save
 from transforms import ReadBaskets, UserError
 from transforms.io import text_ranges, text_stream
 
@@ -16,17 +17,8 @@ CART = [["thé", "007", "a-much-longer-item-name"], ["NA"], ["7", "thé", "1E5"]
 TEXT = "".join(" ".join(basket) + "\n" for basket in CART)
 
 
-def read(path, **options):
-    return sorted(sorted(basket) for block in collect(lambda p: p | ReadBaskets(path, **options)) for basket in block)
-
-
 def read_bytes(tmp_path, data, name="in.dat", **options):
-    (tmp_path / name).write_bytes(data)
-    return read(tmp_path / name, **options)
-
-
-def normal(baskets):
-    return sorted(sorted(set(basket)) for basket in baskets)
+    return read(save(tmp_path / name, data), **options)
 
 
 SAVED = {

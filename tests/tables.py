@@ -1,0 +1,79 @@
+"""Saves tables in each file type, and reads baskets back."""
+
+import csv
+import gzip
+import io
+import json
+import zipfile
+from xml.sax.saxutils import escape
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tests.running import collect
+from transforms import ReadBaskets
+
+_OFFICE = "http://schemas.openxmlformats.org"
+
+
+def read(path, **options):
+    return baskets_of(collect(lambda p: p | ReadBaskets(path, **options)))
+
+
+def baskets_of(blocks):
+    return normal(basket for block in blocks for basket in block)
+
+
+def normal(baskets):
+    return sorted(sorted(set(basket)) for basket in baskets)
+
+
+def as_csv(rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows(rows)
+    return file.getvalue()
+
+
+def save(path, content):
+    """`content` is bytes, text, or a header and rows to be saved as the extension says."""
+    if isinstance(content, str | bytes):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    elif path.suffix == ".xlsx":
+        save_workbook(path, {"Sheet1": content})
+    elif path.suffix == ".parquet":
+        pq.write_table(pa.table([*map(list, zip(*content[1:], strict=True))], content[0]), path, row_group_size=50)
+    elif path.suffix == ".jsonl":
+        save(path, "".join(json.dumps(dict(zip(content[0], row, strict=True))) + "\n" for row in content[1:]))
+    else:
+        data = as_csv(content, delimiter="\t" if path.suffix in (".tsv", ".txt") else ",").encode()
+        save(path, gzip.compress(data) if path.suffix == ".gz" else data)
+    return path
+
+
+def save_workbook(path, sheets):
+    numbers = range(1, len(sheets) + 1)
+    listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="s{n}"/>' for n, name in enumerate(sheets, 1))
+    kinds = f"{_OFFICE}/officeDocument/2006/relationships"
+
+    def links(*targets):
+        body = "".join(f'<Relationship Id="s{n}" Type="{kinds}/{kind}" Target="{to}"/>' for n, kind, to in targets)
+        return f'<Relationships xmlns="{_OFFICE}/package/2006/relationships">{body}</Relationships>'
+
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("_rels/.rels", links((0, "officeDocument", "xl/workbook.xml")))
+        file.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kinds}"><sheets>{listed}</sheets></workbook>')
+        file.writestr("xl/_rels/workbook.xml.rels", links(*((n, "worksheet", f"worksheets/{n}.xml") for n in numbers)))
+        for number, rows in enumerate(sheets.values(), 1):
+            body = "".join(
+                f'<row r="{n}">{"".join(_cell(f"{chr(65 + at)}{n}", value) for at, value in enumerate(row))}</row>'
+                for n, row in enumerate(rows, 1)
+            )
+            file.writestr(f"xl/worksheets/{number}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>")
+    return path
+
+
+def _cell(place, value):
+    if isinstance(value, str):
+        return f'<c r="{place}" t="inlineStr"><is><t>{escape(value)}</t></is></c>' if value else ""
+    kind = "b" if isinstance(value, bool) else "n"
+    return "" if value is None else f'<c r="{place}" t="{kind}"><v>{value + 0}</v></c>'
