@@ -64,6 +64,8 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
             # A job restarts with all its subtasks, so either node has room for them. While both live, each takes half.
             "taskmanager.numberOfTaskSlots": slots * len(NODES),
             "taskmanager.load-balance.mode": "SLOTS",
+            # Restarting only some steps would use up an attempt for each lost result that it then finds.
+            "jobmanager.execution.failover-strategy": "full",
             "restart-strategy.type": "fixed-delay",
             "restart-strategy.fixed-delay.attempts": 3,
             "restart-strategy.fixed-delay.delay": "2 s",
