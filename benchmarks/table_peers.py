@@ -77,7 +77,7 @@ def _repeated_call(path: str, min_count: int, _: str) -> tuple[int, float]:
 
 
 ROUTES: dict[str, Callable[[str, int, str], tuple[int, float]]] = {
-    **{f"polars-{peer}": partial(_from_file, peer) for peer in PEERS},
+    **{f"polars-{peer}": partial(_from_file, peer) for peer in ("rusket-fpgrowth", "pyfim-fpgrowth")},
     "frame-mine": partial(_warm_then_timed, ours),
     "frame-rusket": partial(_warm_then_timed, rusket_frame),
     "repeated-mine": _repeated_call,

@@ -78,7 +78,7 @@ def _flags(options: Any) -> list[str]:
     if isinstance(options, Mapping):
         options = PipelineOptions.from_dictionary(options)._flags
     flags = [options] if isinstance(options, str) else list(options or ())
-    return parse(flags, (), name="mreclat", description="", examples="")[1]
+    return parse(flags, (), name="mreclat", description="", examples="")[1] if flags else []
 
 
 def _run(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Result:

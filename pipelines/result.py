@@ -1,8 +1,10 @@
 """A finished result, in memory."""
 
+import contextlib
+import gc
 import html
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -174,4 +176,18 @@ def _as_lists(column: pa.Array) -> pd.Series:
     """Each item is one Python string, however many lists hold it."""
     lists, names = coded_lists(column)
     items = np.array(names.to_pylist(), object)[lists.values].tolist()
-    return pd.Series([items[start:stop] for start, stop in pairwise(lists.offsets.tolist())], dtype=object)
+    with _collector_paused():
+        rows = (items[start:stop] for start, stop in pairwise(lists.offsets.tolist()))
+        return pd.Series(np.fromiter(rows, object, lists.size), dtype=object, copy=False)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making many lists would set off collections that take most of the time, and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

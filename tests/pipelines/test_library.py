@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,7 @@ from mlxtend.frequent_patterns import association_rules
 from mlxtend.preprocessing import TransactionEncoder
 from scipy import sparse
 
-from pipelines import UserError, load, mine
+from pipelines import UserError, library, load, mine
 from tests import oracle
 from tests.oracle import SHOP
 from tests.running import as_counts, python, write_baskets
@@ -51,6 +53,26 @@ def test_data_in_any_form(form):
     result = mine(data, min_count=2, **options)
     assert counts(result) == oracle.frequent(SHOP, 2)
     assert result.summary["baskets"] == len(SHOP)
+
+
+def test_a_frame_is_not_copied_into_the_graph():
+    frame = pd.DataFrame(
+        {"order": np.arange(2_000_000) // 2, "product": pd.array(["tea", "jam"] * 1_000_000, "string")}
+    )
+    mine(frame[:2], min_count=1, **LONG)
+    tracemalloc.start()
+    try:
+        assert counts(mine(frame, min_count=1, **LONG))["jam", "tea"] == 1_000_000
+        assert tracemalloc.get_traced_memory()[1] < 4 * frame.memory_usage(deep=True).sum()
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_frame_reaches_workers_that_share_no_memory(monkeypatch):
+    monkeypatch.setattr(library, "_shares_memory", lambda _: False)
+    for data, options in [(LINES, LONG), (SHOP, {}), (ONEHOT, {})]:
+        result = mine(data, min_count=2, pipeline_options={"direct_num_workers": 3}, **options)
+        assert counts(result) == oracle.frequent(SHOP, 2)
 
 
 def test_paths(tmp_path):

@@ -7,6 +7,7 @@ import apache_beam as beam
 import pyarrow as pa
 
 from transforms.blocks import Piece
+from transforms.coding import BatchCoder
 from transforms.elements import require_batch
 from transforms.errors import UserError, quoted
 from transforms.io import cells
@@ -44,15 +45,21 @@ class ToBaskets(BasketReader):
 
 
 class FromTable(BasketReader):
-    """Reads an Arrow table, for a graph in which batches pass by reference. In any other it would travel whole."""
+    """Reads an Arrow table, for a graph in which batches pass by reference."""
 
     def __init__(self, table: pa.Table, options: LayoutOptions) -> None:
         super().__init__(options, labelled=False)
         self._table = table
 
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
-        pieces = beam.Create(list(enumerate(_slices(self._table, 0))), reshuffle=False)
-        return start | pieces.with_output_types(tuple[int, Piece]) | SpreadPieces()
+        # Only handles may enter the graph: a pickled slice would hold a copy of its whole column.
+        coder = BatchCoder()
+        handles = [coder.encode(rows) for rows in _slices(self._table, 0)]
+        return start | beam.Impulse() | "Slice" >> beam.FlatMap(_decoded, handles, coder) | SpreadPieces()
+
+
+def _decoded(_: bytes, handles: list[bytes], coder: Any) -> Iterator[tuple[int, Piece]]:
+    return enumerate(map(coder.decode, handles))
 
 
 def _slices(table: pa.Table, first_row: int | None) -> Iterator[Rows]:
