@@ -122,3 +122,13 @@ def test_a_local_run_imports_no_google_client():
     assert done.returncode == 0
     assert "apache_beam" in imported
     assert not [name for name in imported if name.startswith(("google.auth.", "google.cloud.storage."))]
+
+
+@pytest.mark.parametrize("name", ["orders.csv", "orders.parquet"])
+def test_a_table_and_an_item_map_are_read_from_a_bucket(name, cloud, tmp_path):
+    cloud.put(name, jobs.write_long(tmp_path / name, SHOP).read_bytes())
+    cloud.put("map.csv", b"item,name\ncoke,cola\n")
+    options = "--basket_column=order", "--item_column=item", "--item_map=gs://shop/map.csv", "--min_count=2"
+    cloud.python(*MINE, f"--input=gs://shop/{name}", *options, "--output=gs://shop/out")
+    renamed = [[item.replace("coke", "cola") for item in basket] for basket in SHOP]
+    assert itemsets_in(cloud.download("out", tmp_path / "out")) == frequent(renamed, 2)

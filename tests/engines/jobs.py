@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from tests.running import ROOT, summary_of, write_baskets
 
@@ -25,6 +26,12 @@ def write_sparse(path):
 def write_dense(path, items=14):
     rng = random.Random(2)
     return write_baskets(path, [[str(item) for item in range(items) if rng.random() < 0.9] for _ in range(6_000)])
+
+
+def write_long(path, baskets):
+    rows = [{"order": order, "item": item} for order, basket in enumerate(baskets) for item in basket]
+    (pq.write_table if path.suffix == ".parquet" else csv.write_csv)(pa.Table.from_pylist(rows), path)
+    return path
 
 
 @contextmanager
