@@ -69,7 +69,7 @@ class _Counts:
     baskets: int
     buckets: np.ndarray | None = None
     packed_names: tuple[np.ndarray, ...] = ()
-    case_twins: tuple[tuple[str, ...], ...] = ()
+    twins: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
@@ -141,21 +141,28 @@ def _shards_of(names: Texts, shards: int) -> np.ndarray:
     return buckets_of(*names.spans) % shards
 
 
+def _plain_forms(names: pa.Array) -> pa.Array:
+    """Without what a reader may not notice: case, no-break spaces and full-width letters."""
+    if pc.all(pc.string_is_ascii(names)).as_py():
+        return pc.ascii_lower(names)
+    return pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
+
+
 def _codes_by_shard(names: Texts, shards: int) -> list[np.ndarray]:
-    """A name also goes to the shard of its lower-case form, where it meets those that differ from it only in case."""
+    """A name also goes to the shard of its plain form, where it meets those that look like it."""
     own = _shards_of(names, shards)
-    lower = _shards_of(text.from_arrow(pc.utf8_lower(text.to_arrow(names))), shards)
-    guests = np.flatnonzero(own != lower)
+    plain = _shards_of(text.from_arrow(_plain_forms(text.to_arrow(names))), shards)
+    guests = np.flatnonzero(own != plain)
     codes = np.concatenate([np.arange(names.size), guests])
-    return [codes[members] for members in members_of(np.concatenate([own, lower[guests]]), shards)]
+    return [codes[members] for members in members_of(np.concatenate([own, plain[guests]]), shards)]
 
 
-def _case_twins(names: Texts, is_frequent: np.ndarray) -> tuple[tuple[str, ...], ...]:
-    """The sets of names that differ only in case, and of which one is frequent."""
+def _twins_among(names: Texts, is_frequent: np.ndarray) -> tuple[tuple[str, ...], ...]:
+    """The sets of names that have one plain form, and of which one is frequent."""
     spelled = text.to_arrow(names)
-    if not is_frequent.any() or (lower := pc.utf8_lower(spelled)).equals(spelled):
+    if not is_frequent.any() or (plain := _plain_forms(spelled)).equals(spelled):
         return ()
-    forms = Dictionary().add(*text.from_arrow(lower).spans)
+    forms = Dictionary().add(*text.from_arrow(plain).spans)
     codes = np.flatnonzero((np.bincount(forms)[forms] > 1) & np.isin(forms, forms[is_frequent]))
     twins = defaultdict(list)
     for form, name in zip(forms[codes].tolist(), spelled.take(codes).to_pylist(), strict=True):
@@ -164,11 +171,16 @@ def _case_twins(names: Texts, is_frequent: np.ndarray) -> tuple[tuple[str, ...],
 
 
 def _warn_of(twins: list[tuple[str, ...]]) -> None:
-    if twins:
-        first = min(twins, key=lambda spellings: (-len(spellings), spellings))
+    """Once for each remedy."""
+    examples: dict[bool, tuple[str, ...]] = {}
+    for spellings in sorted(twins):
+        examples.setdefault(len({name.lower() for name in spellings}) == 1, spellings)
+    for by_case, spellings in examples.items():
         logging.getLogger(__name__).warning(
-            "Some items differ only in case, such as %s. They are counted apart. Give --ignore_case to merge them.",
-            " and ".join(map(quoted, first[:3])),
+            "Some items differ only in %s, such as %s. They are counted apart. Merge them with %s.",
+            "case" if by_case else "characters that look alike",
+            " and ".join(map(quoted, spellings[:3])),
+            "--ignore_case" if by_case else "--item_map",
         )
 
 
@@ -195,7 +207,7 @@ def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, s
     is_own = _shards_of(dictionary.texts, shards) == shard[0]
     if not is_sieved:
         frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
-        return replace(frequent, case_twins=_case_twins(dictionary.texts, counts >= min_count))
+        return replace(frequent, twins=_twins_among(dictionary.texts, counts >= min_count))
     np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
     return _Counts(bucket_counts[buckets], baskets, buckets)
@@ -209,6 +221,6 @@ class _Ranker:
         shards = second_round or first_round
         names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in shards)])
         counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in shards)])
-        _warn_of([twins for shard in shards for twins in shard.case_twins])
+        _warn_of([twins for shard in shards for twins in shard.twins])
         baskets = shards[0].baskets if shards else 0
         return Vocabulary.ranking(names, counts, baskets, self.threshold.count_among(baskets))

@@ -26,6 +26,12 @@ def test_warns_if_a_frequent_item_has_another_case(options, warns, command, tmp_
     assert ('"THÉ" and "Thé"' in caplog.text) == warns
 
 
+def test_warns_of_a_no_break_space(command, tmp_path, caplog):
+    save(tmp_path / "in.csv", "rye bread,jam\nrye\xa0bread,jam\n")
+    command("mreclat --input in.csv --min_count 1")
+    assert '"rye bread" and "rye\\xa0bread". They are counted apart. Merge them with --item_map' in caplog.text
+
+
 def test_a_result_keeps_its_case_and_item_map(command, tmp_path):
     save(tmp_path / "in.dat", "1 Jam\n1 JAM\n")
     item_map = save(tmp_path / "map.csv", "sku,name\n1,Tea\n")

@@ -31,7 +31,8 @@ def as_text(column: pa.Array) -> pa.Array:
     """Not yet cleaned. A missing value is empty, and a whole number has no fraction."""
     kind = column.type
     if pa.types.is_dictionary(kind):
-        column = as_text(column.dictionary).take(column.indices)
+        is_slice = len(column.dictionary) > len(column)
+        column = as_text(column.dictionary_decode()) if is_slice else as_text(column.dictionary).take(column.indices)
     elif pa.types.is_floating(kind):
         column = column.cast(pa.float32()) if kind == pa.float16() else column
         is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
@@ -60,7 +61,7 @@ def distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
         return distinct(as_text(column))
     coded = pc.dictionary_encode(column)
     if len(coded.dictionary) > 2 * len(column) + 1:  # A slice of a column with very many values.
-        return distinct(as_text(coded.dictionary.take(coded.indices)))
+        return distinct(as_text(coded))
     names = pa.concat_arrays([as_text(coded.dictionary).cast(pa.large_string()), text.strings([""])])
     codes = coded.indices.cast(pa.int32())
     return (codes.fill_null(len(names) - 1) if codes.null_count else codes).to_numpy(), text.cleaned(names)
@@ -76,8 +77,15 @@ def flags(booleans: pa.Array) -> np.ndarray:
 
 def numerals(texts: pa.Array, decimal_comma: bool) -> pa.Array:
     """Each text as a number with a decimal point, or null if reading it as a number would take a guess."""
+    point, separator = (",", ".") if decimal_comma else (".", ",")
     if decimal_comma:
-        texts = pc.if_else(pc.match_substring_regex(texts, _THOUSANDS), None, pc.replace_substring(texts, ",", "."))
+        texts = pc.if_else(pc.match_substring_regex(texts, _THOUSANDS), None, texts)
+    # Only a fraction shows that the marks before it set thousands apart.
+    marks = rf"[{separator} \x{{a0}}\x{{202f}}']"
+    is_grouped = pc.match_substring_regex(texts, rf"^[+-]?\d{{1,3}}({marks}\d{{3}})+[{point}]\d+$")
+    if pc.any(is_grouped).as_py():
+        texts = pc.if_else(is_grouped, pc.replace_substring_regex(texts, marks, ""), texts)
+    texts = pc.replace_substring(texts, ",", ".") if decimal_comma else texts
     return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
 
 

@@ -94,6 +94,7 @@ class Condition:
 
     def _by_date(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """By the clock as written. A bare day stands for all of that day."""
+        texts = pc.replace_substring(texts, "/", "-")  # With the year first, the order is not in doubt.
         written = pc.struct_field(pc.extract_regex(texts, _ISO_DATE), 0)
         try:
             moments = written.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)

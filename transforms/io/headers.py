@@ -81,18 +81,19 @@ def refuse_table_as_baskets(sample: Sample, origin: str) -> None:
 
 
 def _has_columns(first: Sequence[str], body: Sample) -> bool:
-    columns = [Counter(filter(None, column)) for column in zip(*body, strict=False)]
-    if len(columns) < len(first):
-        columns = [Counter(row[place] for row in body if row[place:] and row[place]) for place in range(len(first))]
+    """Whether `first` heads columns that each hold one kind of thing, or the rows are order lines with no header."""
+    columns = [Counter(row[place] for row in body if row[place:] and row[place]) for place in range(len(first))]
     has_figures = [column.total() > 1 and all(map(_FIGURE.fullmatch, column)) for column in columns]
-    if all(name not in column for name, column in zip(first, columns, strict=False)):
+    is_named = 2 * sum(map(bool, first)) > len(first)
+    if is_named and all(name not in column for name, column in zip(first, columns, strict=True)):
         is_full = [column.total() == len(body) for column in columns]
         heads_figures = any(
             figures and full and not _FIGURE.fullmatch(name)
-            for name, figures, full in zip(first, has_figures, is_full, strict=False)
+            for name, figures, full in zip(first, has_figures, is_full, strict=True)
         )
         repeats = sum(4 * len(column) < column.total() for column in columns)
-        if heads_figures or (len(body) >= _ENOUGH_ROWS and 2 * repeats >= len(columns)):
+        share_nothing = sum(map(len, columns)) == len(set().union(*columns)) < sum(map(Counter.total, columns))
+        if heads_figures or (len(body) >= _ENOUGH_ROWS and (share_nothing or 2 * repeats >= len(columns))):
             return True
         if sum(bool(_COLUMN_NAME.fullmatch(name)) for name in first) > 1:
             return True

@@ -151,6 +151,15 @@ def test_where(where, wanted, tmp_path):
     assert read(save(tmp_path / "in.csv", PRICED), where=where, **LONG) == [[item] for item in wanted]
 
 
+@pytest.mark.parametrize(
+    ("mark", "price"), [(",", "1,200.75"), (";", "1.200,75"), (";", "1\xa0200,75"), (";", "1200.75")]
+)
+def test_where_reads_what_leaves_no_doubt(mark, price, tmp_path):
+    table = [["order", "product", "price", "day"], [1, "a", price, "2024/01/15"], [2, "b", 3, "2024/01/15"]]
+    path = save(tmp_path / "in.csv", as_csv(table, delimiter=mark))
+    assert read(path, where=["price=1200.75", "day>2024-01-14"], **LONG) == [["a"]]
+
+
 HEAD = "order,product\n"
 ONEHOT = {"layout": "onehot"}
 
@@ -176,6 +185,7 @@ ONEHOT = {"layout": "onehot"}
         ("in.csv", "id,b\n1,0\n2,1\n3,1\n", ONEHOT, '"id" .* like an id.*--ignore_column'),
         ("in.csv", "a,b\nyes,no\nno,no\n", {}, "--layout onehot"),
         ("in.csv", "Beleg;Ware\n1;a\n1;b\n2;a\n", {}, "--basket_column"),
+        ("in.csv", "Beleg,Ware\n" + "".join(f"B{n},W{n // 2}\n" for n in range(30)), {}, "--basket_column"),
         ("in.csv", "1,a\n1,b\n2,a\n2,c\n3,a\n", {}, "--basket_column"),
         ("in.csv", "Item 1,Item 2\na,b\nc\n", {}, "no header above"),
         ("in.csv", "a,b;c\nd;e,f\n", {}, "--delimiter"),
