@@ -36,7 +36,7 @@ def as_table(data: Any, options: InputOptions) -> tuple[pa.Table, InputOptions]:
     elif _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix"):
         lists = _from_sparse(data, None)
     elif isinstance(data, pa.Array | pa.ChunkedArray) or _is(data, "polars", "Series"):
-        lists = _plain(pa.chunked_array([data] if isinstance(data, pa.Array) else data))
+        lists = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
         return _with_layout(pa.table(data), options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
@@ -68,19 +68,10 @@ def _is_sparse_onehot(frame: pd.DataFrame, options: InputOptions) -> bool:
 def _with_layout(table: pa.Table, options: InputOptions) -> tuple[pa.Table, InputOptions]:
     """A table of nothing but flags, as mlxtend makes, can only be one-hot."""
     table = table.select(columns_to_read(table.column_names, options, ORIGIN))
-    columns = [_plain(column) for column in table.columns]
+    columns = table.columns
     if not options.needs_header and not options.layout and columns and all(map(_holds_flags, columns)):
         options = replace(options, layout="onehot")
-    return pa.table(columns, table.column_names), options
-
-
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow cannot yet filter Polars' kind of text."""
-    if column.type == pa.string_view():
-        return column.cast(pa.large_string())
-    if cells.is_list(column.type) and column.type.value_type == pa.string_view():
-        return column.cast(pa.large_list(pa.large_string()))
-    return column
+    return table, options
 
 
 def _holds_flags(column: pa.ChunkedArray) -> bool:
@@ -107,8 +98,13 @@ def _from_pandas(frame: pd.DataFrame, options: InputOptions) -> pa.Table:
 def _from_series(series: Any, name: str) -> Any:
     if isinstance(series.dtype, pd.SparseDtype):
         series = np.asarray(series)
-    # Arrow would force mixed values into the type of the first.
-    if series.dtype != object or not pd.api.types.infer_dtype(series).startswith(("mixed", "date", "unknown")):
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes, names = series.array.codes, _from_series(series.array.categories, name)
+        names = names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names
+        return pa.DictionaryArray.from_arrays(codes, names, mask=codes < 0)
+    # Arrow would force mixed values into the type of the first, and loses the text of intervals and periods.
+    is_mixed = series.dtype == object and pd.api.types.infer_dtype(series).startswith(("mixed", "date", "unknown"))
+    if not is_mixed and not isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
         try:
             return pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError):

@@ -1,5 +1,6 @@
 """`mine` and `load`: the commands' pipeline, called from Python."""
 
+import functools
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -91,6 +92,8 @@ def _run(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Resul
         job = replace(job, source=source)
 
     def build(pipeline: beam.Pipeline, folder: ResultFolder) -> None:
+        # Beam builds an argument parser for each of hundreds of views, which is a quarter of a small job's time.
+        vars(pipeline.options)["view_as"] = functools.cache(pipeline.options.view_as)
         if table is None:
             job.build(pipeline, folder)
         elif _shares_memory(pipeline):

@@ -95,6 +95,11 @@ def test_mixed_objects_are_read_as_text():
     assert counts(mine(frame, min_count=1, **LONG)) == {("17",): 2, ("007",): 1, ("007", "17"): 1}
 
 
+def test_bins_keep_their_text():
+    frame = pd.DataFrame({"age": pd.cut([5, 30, 99], [0, 18, 65])})
+    assert counts(mine(frame, min_count=1, layout="categorical")) == {("age=(0, 18]",): 1, ("age=(18, 65]",): 1}
+
+
 @pytest.fixture(scope="module")
 def result():
     return mine(SHOP, min_count=2, min_confidence=0.5, measure=["jaccard"], ignore_case=True)

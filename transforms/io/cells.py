@@ -27,6 +27,15 @@ def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType)
 
 
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow cannot yet take rows of Polars' kind of text."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if is_list(kind) and (values := without_views(kind.value_type)) != kind.value_type:
+        return pa.large_list(values)
+    return pa.large_string() if kind == pa.string_view() else kind
+
+
 def as_text(column: pa.Array) -> pa.Array:
     """Not yet cleaned. A missing value is empty, and a whole number has no fraction."""
     kind = column.type

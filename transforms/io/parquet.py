@@ -30,7 +30,7 @@ class RowGroups(RowSource):
         row = self.first_row
         with _opened(self.file, read_dictionary=self.coded) as parquet:
             for batch in parquet.iter_batches(ROWS_PER_BATCH, self.groups, self.columns, use_threads=False):
-                yield Rows(batch, self.name, row)
+                yield from Rows(batch, self.name, row).read()
                 row += len(batch)
         self.file.check_unchanged()
 

@@ -42,7 +42,8 @@ class Rows(RowSource):
         return len(self.batch)
 
     def read(self) -> Iterator["Rows"]:
-        yield self
+        schema = pa.schema([field.with_type(cells.without_views(field.type)) for field in self.batch.schema])
+        yield self if schema == self.batch.schema else replace(self, batch=self.batch.cast(schema))
 
     @property
     def names(self) -> list[str]:

@@ -63,10 +63,12 @@ def _open_sheet(file: InputFile, wanted: str | None) -> Any:
         workbook = calamine.CalamineWorkbook.from_filelike(content)
         names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         chosen = [name for name in names if wanted is None or folded([name]) == folded([wanted])]
-        filled = [sheet for sheet in map(workbook.get_sheet_by_name, chosen) if sheet.start is not None]
+        opened = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+        filled = [sheet for sheet in opened if sheet.start is not None]
     except (zipfile.BadZipFile, calamine.CalamineError) as error:
         raise UserError(
-            f"{shown} is not a whole .xlsx workbook, or has a password ({printable(str(error))}). Save it again."
+            f"{shown} cannot be read as a workbook ({printable(str(error))}). Save it again as .xlsx or CSV, with no "
+            "password, and no stray cell far from the rest."
         ) from None
     if wanted is not None and not chosen:
         raise UserError(f"{shown} has no sheet {quoted(wanted)}. Give --sheet one of {listed(names)}.")

@@ -194,7 +194,7 @@ ONEHOT = {"layout": "onehot"}
         ("in.parquet", [TABLE[0], [1, {"a": 1}]], LONG, '"product" holds struct'),
         ("in.parquet", [TABLE[0], *[[1, "a"]] * 70, [None, "b"]], LONG, "row 71: the key"),
         ("in.parquet", HEAD, LONG, "not a whole Parquet file"),
-        ("in.xlsx", HEAD, LONG, "not a whole .xlsx"),
+        ("in.xlsx", HEAD, LONG, "cannot be read as a workbook"),
         ("in.jsonl", '{"items": ["a"]}\n\n{"items": ["b"\n', {}, "line 3: this is not JSON"),
         ("in.jsonl", '{"items": "tea"}\n', {"item_column": "items"}, 'line 1: .*"tea", not a list'),
         ("in.jsonl", '{"items": ["a"]}\n{"items": "tea"}\n', {}, "mixes lists with single values"),
