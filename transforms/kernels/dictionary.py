@@ -21,6 +21,7 @@ _LONGEST_INLINE = 7
 _HASHED = np.uint64(0xFF << 56)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT = np.dtype([("key", np.uint64), ("number", np.int64)])
+_UNBRANCHED_BYTES = 24  # Read whatever a long string's length, which cannot be predicted.
 _LOOKAHEAD = 128
 _EVERY_BUCKET, _NO_BUCKET = np.array([0xFF], np.uint8), np.array([0], np.uint8)
 
@@ -130,7 +131,9 @@ def _key(data: np.ndarray, start: int, stop: int) -> np.uint64:
     if length <= _LONGEST_INLINE:
         return _inline_key(data, start, length)
     key = np.uint64(length)
-    for position in range(start, stop - 8, 8):
+    for offset in range(0, _UNBRANCHED_BYTES, 8):
+        key = mix(key ^ load_word(data, min(start + offset, stop - 8)))
+    for position in range(start + _UNBRANCHED_BYTES, stop - 8, 8):
         key = mix(key ^ load_word(data, position))
     return mix(mix(key ^ load_word(data, stop - 8))) | _HASHED
 
@@ -141,7 +144,10 @@ def _same_long_string(texts: Texts, code: int, data: np.ndarray, start: int, sto
     if texts.offsets[code + 1] - known != length:
         return False
     difference = load_word(texts.data, known + length - 8) ^ load_word(data, stop - 8)
-    for offset in range(0, length - 8, 8):
+    for step in range(0, _UNBRANCHED_BYTES, 8):
+        offset = min(step, length - 8)
+        difference |= load_word(texts.data, known + offset) ^ load_word(data, start + offset)
+    for offset in range(_UNBRANCHED_BYTES, length - 8, 8):
         difference |= load_word(texts.data, known + offset) ^ load_word(data, start + offset)
     return difference == 0
 
