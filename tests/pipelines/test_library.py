@@ -24,7 +24,7 @@ FORMS = {
     "a generator of sets": ((set(basket) for basket in SHOP), {"algorithm": "apriori"}),
     "a series of lists": (pd.Series([*SHOP, np.nan]), {}),
     "a frame of lists": (pd.DataFrame({"id": range(6), "items": [*map(frozenset, SHOP)]}), {}),
-    "padded rows": (pd.DataFrame(SHOP), {"layout": "baskets"}),
+    "padded rows": (pd.DataFrame([[*basket, None][:3] for basket in SHOP]), {"layout": "baskets"}),
     "pandas": (LINES.sample(frac=1, random_state=1), LONG),
     "pandas, objects": (LINES.astype(object), LONG),
     "pandas, categories": (LINES.astype("category"), LONG),
