@@ -78,6 +78,17 @@ def dense(
         yield _as_sets(np.arange(size).repeat(columns), (cells + values * np.arange(columns)).ravel())
 
 
+def orders(
+    *, baskets: int = 100_000, items: int = 4000, long_baskets: int = 30, long_length: int = 800, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """Short Quest baskets, and among them a few very long ones, as when wholesalers order from a shop."""
+    yield from quest(baskets=baskets - long_baskets, items=items, seed=seed)
+    random = np.random.default_rng(seed)
+    popularity = _shares(random.exponential(size=items))
+    long = [random.choice(items, long_length, replace=False, p=popularity) for _ in range(long_baskets)]
+    yield _as_sets(np.arange(long_baskets).repeat(long_length), np.concatenate(long))
+
+
 def write_baskets(chunks: Iterable[pa.ListArray], path: Path) -> None:
     """Writes one basket a line, with blanks between its items."""
     partial = path.with_name(f"_{path.name}")
@@ -136,7 +147,7 @@ def _fill_baskets(
 
 def main() -> None:
     generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {
-        kind.__name__: kind for kind in (quest, documents, dense)
+        kind.__name__: kind for kind in (quest, documents, dense, orders)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     kinds = parser.add_subparsers(dest="kind", required=True)

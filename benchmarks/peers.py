@@ -136,6 +136,11 @@ def mlxtend_rules(baskets: Baskets, min_count: int, output: str, confidence: flo
 PEERS: dict[str, Callable[..., int]] = {
     **{f"pyfim-{algorithm}": partial(pyfim, algorithm) for algorithm in ("apriori", "eclat", "fpgrowth")},
     **{f"pyfim-{algorithm}-rules": partial(pyfim_rules, algorithm) for algorithm in ("eclat", "fpgrowth")},
+    **{
+        f"pyfim-{algorithm}-{target}": partial(pyfim, algorithm, target=target[0])
+        for algorithm in ("eclat", "fpgrowth", "ista")
+        for target in ("closed", "maximal")
+    },
     "efficient-apriori": efficient_apriori,
     "rusket-fpgrowth": rusket_fpgrowth,
     "rusket-rules": rusket_rules,

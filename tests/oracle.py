@@ -24,6 +24,28 @@ def frequent(baskets, min_count, min_length=1, max_length=None):
     return {itemset: count for itemset, count in counts.items() if count >= min_count}
 
 
+def condensed(counts, target):
+    """The closed or maximal itemsets, or the generators, among all frequent ones."""
+    steps = [(part, items) for items in counts for part in combinations(items, len(items) - 1) if part]
+    level = [(part, items) for part, items in steps if counts[part] == counts[items]]
+    unwanted = {
+        "all": set(),
+        "closed": {part for part, _ in level},
+        "maximal": {part for part, _ in steps},
+        "generators": {items for _, items in level},
+    }[target]
+    return {items: count for items, count in counts.items() if items not in unwanted}
+
+
+def selected(baskets, min_count=1, target="all", min_length=1, max_length=None, require_item=(), top_k=None):
+    kept = [
+        (items, count)
+        for items, count in condensed(frequent(baskets, min_count or 1), target).items()
+        if min_length <= len(items) <= (max_length or len(items)) and set(require_item) <= set(items)
+    ]
+    return dict(sorted(kept, key=lambda row: (-row[1], len(row[0]), row[0]))[:top_k])
+
+
 def random_baskets(seed):
     """Baskets of one of several shapes, with a threshold that leaves a fair number of itemsets."""
     rng = random.Random(seed)

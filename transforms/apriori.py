@@ -18,7 +18,8 @@ from transforms.emit_pairs import EmitPairs
 from transforms.item_counts import CountItems
 from transforms.itemsets import ItemsetBatch
 from transforms.levels import CountCandidates, JoinAndPrune, Level, LevelSize
-from transforms.miners import BatchMiner, RowMiner, single_items, summary_of
+from transforms.miners import BatchMiner, RowMiner, summary_of
+from transforms.mreclat import MineByMREclat
 from transforms.options import Selection
 from transforms.pair_counts import CountPairs, PairCounts
 from transforms.partition import PartitionGroups
@@ -34,11 +35,15 @@ _ENOUGH_CELLS = 1 << 23
 
 class MineByApriori(BatchMiner):
     def expand(self, baskets: beam.PCollection) -> Any:
+        if not self.selection.is_plain:
+            # Levels would list every frequent itemset, most of which such a search never visits.
+            batches, vocabulary, summary = baskets | MineByMREclat(self.threshold, self.selection, self.grouping)
+            return batches, vocabulary, summary | beam.Map(_as_handed_over)
         selection, blocks = self.selection, baskets | AsBlocks()
 
         # Steps 1 to 3: C1 and L1.
         vocabulary = blocks | CountItems(**self.threshold.as_dict())
-        batches = [vocabulary | "SingleItems" >> beam.FlatMap(single_items, selection)]
+        batches = [vocabulary | "SingleItems" >> beam.FlatMap(_single_items, selection)]
         reports = []
         if selection.longest > 1:
             # C2 is every pair of L1, so it is counted without being listed.
@@ -112,8 +117,18 @@ class _JoinBlocks(beam.DoFn):
         return RankedBlock(np.concatenate([block.packed_rows for block in held]), columns, 64 * columns.shape[1])
 
 
+def _single_items(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
+    if len(vocabulary) and selection.allows(1) and not selection.count_only:
+        selection.check_size(len(vocabulary))
+        yield ItemsetBatch.of_single_items(vocabulary)
+
+
 def _level_of_pairs(pairs: PairCounts) -> Level:
     return Level.of_pairs(pairs)
+
+
+def _as_handed_over(summary: Any) -> Any:
+    return summary | {"algorithm": "apriori", "levels": [], "eclat_from_length": 1}
 
 
 def _size(level: Level) -> Any:
@@ -146,9 +161,10 @@ class _Summariser:
         self, vocabularies: list[Vocabulary], parts: Sequence[LevelSize] = (), reports: Sequence[GroupReport] = ()
     ) -> dict[str, Any]:
         (vocabulary,), sizes = vocabularies, _by_level(list(parts))
-        counted = Counter({size.length: size.frequent for size in sizes})
+        counted = Counter({1: len(vocabulary)} | {size.length: size.frequent for size in sizes})
+        tallies = [counted, *(report.itemsets_by_length for report in reports)]
         pairs = math.comb(len(vocabulary), 2)
-        return summary_of("apriori", vocabulary, self.selection, reports, counted) | {
+        return summary_of("apriori", vocabulary, self.selection, reports, tallies) | {
             "levels": [
                 {"length": length, "candidates": pairs if length == 2 else candidates, "frequent": frequent}
                 for length, candidates, frequent, _ in sizes

@@ -8,20 +8,20 @@ from pyroaring import BitMap
 
 from transforms import roaring
 from transforms.kernels.bitmaps import tids_of
-from transforms.kernels.families import Families
 from transforms.kernels.rows import END
-from transforms.kernels.search import Limits, search_columns, search_rows
+from transforms.kernels.search import Search
+from transforms.kernels.targets import Limits
 
 
 class RowClasses(NamedTuple):
     """Classes of sparse prefixes, held as pieces of rows."""
 
     pieces: list[np.ndarray]
-    item_count: int
+    item_counts: np.ndarray
     tasks: np.ndarray
 
-    def search(self, limits: Limits) -> Iterator[Families]:
-        return search_rows(self.pieces, self.item_count, self.tasks, limits)
+    def search(self, limits: Limits) -> Search:
+        return Search.in_rows(self.pieces, self.item_counts, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
         cells = np.concatenate(self.pieces)
@@ -38,8 +38,8 @@ class ColumnClasses(NamedTuple):
     columns: np.ndarray
     tasks: np.ndarray
 
-    def search(self, limits: Limits) -> Iterator[Families]:
-        return search_columns(self.items, self.columns, self.tasks, limits)
+    def search(self, limits: Limits) -> Search:
+        return Search.in_columns(self.items, self.columns, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
         return {

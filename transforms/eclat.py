@@ -11,12 +11,14 @@ from typing import Any, Self
 
 import apache_beam as beam
 
+from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.families import count_by_length, expand
-from transforms.kernels.search import Limits
+from transforms.kernels.targets import TARGETS, Limits
 from transforms.option_types import split_options
 from transforms.options import Selection
 from transforms.tid_lists import TidListGroup
+from transforms.top import Pool
 
 _REPORTS = "reports"
 
@@ -53,6 +55,17 @@ class EclatPerGroup(beam.PTransform):
     def __init__(self, **selection: Any) -> None:
         super().__init__()
         self._selection, self._with_reports = *split_options(selection, Selection), False
+        if not self._selection.is_plain:
+            raise UserError(
+                "target, top_k and require_item need steps before and after this one. Give them to MREclat."
+            )
+
+    @classmethod
+    def selecting(cls, selection: Selection) -> Self:
+        """With any selection, for a composite that has prepared the groups for it and will finish the result."""
+        transform = cls()
+        transform._selection = selection
+        return transform
 
     def with_reports(self) -> Self:
         """Makes the output a pair: the batches, and a `GroupReport` for each group."""
@@ -65,18 +78,47 @@ class EclatPerGroup(beam.PTransform):
         return (mined.found, mined.reports) if self._with_reports else mined.found
 
 
-def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
-    started = time.perf_counter()
-    limits = Limits(group.vocabulary.min_count, max(selection.min_length, group.min_length), selection.longest)
-    tally: Counter[int] = Counter()
-    for classes in group.classes if limits.min_length <= limits.max_length else ():
+def _limits(group: TidListGroup, selection: Selection) -> Limits:
+    """In the search's terms, which leave out the required items."""
+    required = len(group.vocabulary.required)
+    shortest = 1 if selection.needs_whole_baskets else group.min_length
+    lengths = max(selection.min_length - required, shortest), selection.longest - required
+    return Limits(group.vocabulary.min_count, *lengths, TARGETS.index(selection.target))
+
+
+def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
+    required = len(group.vocabulary.required)
+    for classes in group.classes:
         for families in classes.search(limits):
-            selection.check_subsets(int(families.items.lengths.max(initial=0)))
-            tally += count_by_length(families, limits.min_length, limits.max_length)
+            selection.check_subsets(int(families.items.lengths.max(initial=0)), required)
+            for length, count in count_by_length(families, limits.min_length, limits.max_length).items():
+                tally[length + required] += count
             selection.check_size(tally.total())
             if not selection.count_only:
                 for items, counts in expand(families, limits.min_length, limits.max_length):
-                    yield ItemsetBatch(group.vocabulary, items, counts)
+                    yield ItemsetBatch.found(group.vocabulary, items, counts)
+
+
+def _top_itemsets(group: TidListGroup, top_k: int, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
+    """The classes of the commonest items go first: they are the smallest, and raise the bar the most."""
+    pool = Pool(top_k, limits)
+    for classes in reversed(group.classes):
+        search = classes._replace(tasks=classes.tasks[::-1].copy()).search(pool.limits)
+        for families in search:
+            pool.add(families)
+            search.limits = pool.limits
+    for batch in pool.best(group.vocabulary):
+        tally += batch.by_length()
+        yield batch
+
+
+def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
+    started, limits = time.perf_counter(), _limits(group, selection)
+    tally: Counter[int] = Counter()
+    if limits.min_length <= limits.max_length and selection.top_k:
+        yield from _top_itemsets(group, selection.top_k, limits, tally)
+    elif limits.min_length <= limits.max_length:
+        yield from _every_itemset(group, selection, limits, tally)
     worker = f"{socket.gethostname()}/{os.getpid()}/{threading.get_native_id()}"
     report = GroupReport(group.number, group.weight, group.shuffled_bytes, time.perf_counter() - started, worker, tally)
     yield beam.pvalue.TaggedOutput(_REPORTS, report)

@@ -62,9 +62,11 @@ def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
     first_column = min(plan.first_columns)
     columns = block.columns[first_column - plan.vocabulary.first_dense :]
     tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in columns]
-    for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks))):
+    whole = plan.vocabulary.keeps_baskets_whole
+    for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks), whole=whole)):
         own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
-        if len(rows) or own_tid_lists:
+        # An item that is always alone has no rows, yet may be closed.
+        if len(rows) or own_tid_lists or whole:
             yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
 
 
@@ -73,7 +75,7 @@ def unpack(batches: list[PairBatch], plan: Plan) -> list[RowClasses | ColumnClas
     group, item_count = batches[0].group, len(plan.vocabulary)
     classes: list[RowClasses | ColumnClasses] = []
     if len(tasks := plan.sparse_tasks(group)):
-        classes.append(RowClasses([batch.rows for batch in batches], item_count, tasks))
+        classes.append(RowClasses([batch.rows for batch in batches], plan.vocabulary.counts, tasks))
     if len(tasks := plan.dense_tasks(group)):
         items = np.arange(plan.first_columns[group], item_count)
         columns = np.zeros((len(items), width_of(sum(batch.baskets for batch in batches))), np.uint64)

@@ -1,5 +1,6 @@
 """Itemsets as results: columnar batches inside the pipeline, and rows at its edge."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -35,14 +36,25 @@ class ItemsetBatch(ResultBatch):
     counts: np.ndarray
 
     @classmethod
+    def found(cls, vocabulary: Vocabulary, items: Lists, counts: np.ndarray) -> Self:
+        """Adds the required items, which the search leaves out."""
+        if extra := len(vocabulary.required):
+            ranks = np.tile(np.arange(len(vocabulary), len(vocabulary) + extra), items.size)
+            items = Lists.of(items.lengths + extra, np.insert(items.values, items.offsets[1:].repeat(extra), ranks))
+        return cls(vocabulary.with_required, items, counts)
+
+    @classmethod
     def of_single_items(cls, vocabulary: Vocabulary) -> Self:
-        return cls(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
+        return cls.found(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.vocabulary, self.items.take(rows), self.counts[rows])
+
+    def by_length(self) -> Counter[int]:
+        return +Counter(dict(enumerate(np.bincount(self.items.lengths).tolist())))
 
     def to_arrow(self) -> pa.RecordBatch:
         columns = [self.vocabulary.spelled(self.items), self.counts, self.counts / self.vocabulary.baskets]

@@ -1,14 +1,14 @@
 """What MREclat and Apriori share: their options, their two forms, and their summary."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
 
 from transforms.eclat import GroupReport
 from transforms.errors import UserError
-from transforms.itemsets import Itemset, ItemsetBatch
+from transforms.itemsets import Itemset
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
 from transforms.vocabulary import Vocabulary
@@ -22,6 +22,10 @@ class BatchMiner(beam.PTransform):
 
     def __init__(self, threshold: Threshold, selection: Selection, grouping: Grouping) -> None:
         super().__init__()
+        if selection.top_k and selection.target == "maximal":
+            threshold.require("--target maximal")
+        elif not selection.top_k:
+            threshold.require(alternative=", or else --top_k")
         self.threshold, self.selection, self.grouping = threshold, selection, grouping
 
 
@@ -41,28 +45,20 @@ class RowMiner(beam.PTransform):
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(iter).with_output_types(Itemset)
 
 
-def single_items(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
-    if len(vocabulary) and selection.allows(1) and not selection.count_only:
-        selection.check_size(len(vocabulary))
-        yield ItemsetBatch.of_single_items(vocabulary)
-
-
 def summary_of(
     algorithm: str,
     vocabulary: Vocabulary,
     selection: Selection,
     reports: Sequence[GroupReport],
-    counted: Counter[int] | None = None,
+    tallies: Sequence[Counter[int]],
 ) -> dict[str, Any]:
-    """`counted` is the itemsets of each length that were found outside the groups, single items aside."""
-    by_length = sum(
-        (report.itemsets_by_length for report in reports), Counter({1: len(vocabulary)}) + (counted or Counter())
-    )
+    """`tallies` count the result's itemsets by length between them."""
+    by_length: Counter[int] = sum(tallies, Counter())
     summary = {
         "algorithm": algorithm,
         "baskets": vocabulary.baskets,
         "min_count": vocabulary.min_count,
-        "frequent_items": len(vocabulary),
+        "frequent_items": len(vocabulary.with_required),
         "itemsets": by_length.total(),
         "itemsets_by_length": {str(length): by_length[length] for length in sorted(by_length)},
         "groups": [report.described() for report in sorted(reports, key=lambda report: report.group)],

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from transforms import option_types as types
 from transforms.errors import UserError
+from transforms.kernels.targets import TARGETS, needs_whole_baskets
 from transforms.measures import EXTRA_MEASURES
 from transforms.option_types import Options, one_of, option, whole_number
 
@@ -26,12 +27,19 @@ class Threshold(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.min_support is None and self.min_count is None:
-            raise UserError(
-                "Give --min_support (a share of the baskets, such as 1%) or --min_count (a number of them)."
-            )
         if self.min_support is not None and self.min_count is not None:
             raise UserError("Give --min_support or --min_count, not both.")
+
+    @property
+    def is_given(self) -> bool:
+        return self.min_support is not None or self.min_count is not None
+
+    def require(self, by: str = "Mining", alternative: str = "") -> None:
+        if not self.is_given:
+            raise UserError(
+                f"{by} needs --min_support (a share of the baskets, such as 1%) or --min_count (a number of them)"
+                f"{alternative}."
+            )
 
     def count_among(self, baskets: int) -> int:
         return self.min_count or max(1, math.ceil(Fraction(self.min_support or 0) * baskets))
@@ -41,6 +49,19 @@ class Threshold(Options):
 class Selection(Options):
     """Which itemsets to keep"""
 
+    target: str = option(
+        "all",
+        one_of(*TARGETS),
+        "NAME",
+        "all; closed (no superset has the same count); maximal (no superset is frequent); or generators (no subset "
+        "has the same count).",
+    )
+    top_k: int | None = option(
+        None, whole_number(1, NO_LENGTH_LIMIT), "K", "Keep the K commonest itemsets. It needs no threshold."
+    )
+    require_item: tuple[str, ...] = option(
+        (), types.item, "ITEM", "Keep itemsets and rules that hold this item. Repeat it for more.", repeatable=True
+    )
     min_length: int = option(1, whole_number(1, NO_LENGTH_LIMIT), "N", "Keep itemsets of at least this many items.")
     max_length: int | None = option(
         None, whole_number(1, NO_LENGTH_LIMIT), "N", "Keep itemsets of at most this many items."
@@ -60,19 +81,36 @@ class Selection(Options):
     def allows(self, length: int) -> bool:
         return self.min_length <= length <= self.longest
 
-    def check_subsets(self, length: int) -> None:
+    @property
+    def required(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.require_item))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether only lengths select among the frequent itemsets."""
+        return self.lists_every_subset and not self.require_item
+
+    @property
+    def needs_whole_baskets(self) -> bool:
+        return needs_whole_baskets(TARGETS.index(self.target))
+
+    @property
+    def lists_every_subset(self) -> bool:
+        return self.target == "all" and not self.top_k
+
+    def check_subsets(self, optional: int, required: int = 0) -> None:
         """Every subset of a frequent itemset is frequent, so one long itemset can prove the result too large."""
-        if self.max_results and not self.count_only:
-            for size in range(self.min_length, min(length, self.longest) + 1):
-                self.check_size(math.comb(length, size))
+        if self.max_results and self.lists_every_subset and not self.count_only:
+            for size in range(max(self.min_length - required, 0), min(optional, self.longest - required) + 1):
+                self.check_size(math.comb(optional, size))
 
     def check_size(self, itemsets: int) -> None:
         """Refuses a result that is known to hold at least this many itemsets, if that is too many."""
         if 0 < self.max_results < itemsets and not self.count_only:
             raise UserError(
                 f"There are more than {self.max_results:,} itemsets, the limit that --max_results sets. Raise "
-                "--min_support or --min_count, set --max_length, count them with --count_only, or lift the limit "
-                "with --max_results 0."
+                "--min_support or --min_count, set --max_length, --target or --top_k, count them with "
+                "--count_only, or lift the limit with --max_results 0."
             )
 
 

@@ -13,7 +13,8 @@ from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs
 from transforms.kernels.rows import add_class_cells, cut_rows
-from transforms.kernels.search import Limits, search_rows, whole_classes
+from transforms.kernels.search import Search, whole_classes
+from transforms.kernels.targets import Limits
 from transforms.option_types import split_options
 from transforms.options import Selection
 from transforms.ranking import RankedBlock, RankItems
@@ -127,10 +128,11 @@ def _keep_frequent(
     total = 0
     for pairs in _frequent_pairs(*keyed, vocabulary, shards):
         total += len(pairs.counts)
-        selection.check_size(total if selection.allows(2) else 0)
+        if selection.lists_every_subset and selection.allows(len(vocabulary.required) + 2):
+            selection.check_size(total)
         # The items that are in every basket of a prefix are frequent together with it.
         perfect = np.bincount(pairs.prefixes[pairs.counts == vocabulary.counts[pairs.prefixes]])
-        selection.check_subsets(1 + int(perfect.max(initial=0)))
+        selection.check_subsets(1 + int(perfect.max(initial=0)), len(vocabulary.required))
         yield pairs
 
 
@@ -162,7 +164,9 @@ def _count_rare_pairs(
     if not rows:
         return
     pairs, counts = np.empty((0, 2), np.int32), np.empty(0, np.int64)
-    for families in search_rows(rows, len(vocabulary), whole_classes(prefixes), Limits(vocabulary.min_count, 2, 2)):
+    for families in Search.in_rows(
+        rows, vocabulary.counts, whole_classes(prefixes), Limits(vocabulary.min_count, 2, 2)
+    ):
         for more_pairs, more_counts in expand(families, 2, 2):
             pairs, counts = np.concatenate([pairs, more_pairs.values.reshape(-1, 2)]), np.append(counts, more_counts)
             if whole := int(np.searchsorted(pairs[:, 0], pairs[-1, 0])):

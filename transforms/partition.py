@@ -72,9 +72,11 @@ class _Planner:
 
     def __call__(self, weighed: list[np.ndarray], vocabularies: list[Vocabulary]) -> Plan:
         (vocabulary,) = vocabularies
-        if not weighed:
+        parts = np.concatenate([np.empty(0, weighing.PART), *weighed])
+        if vocabulary.keeps_baskets_whole:
+            parts = weighing.with_every_item(parts, vocabulary, self.grouping.balance)
+        if not len(parts):
             return Plan(vocabulary, [], np.empty(0), np.empty(0, np.int64))
-        parts = np.concatenate(weighed)
         parts = parts[np.argsort(parts["prefix"], kind="stable")]
         if self.grouping.groups:
             plan = self._plan(parts, vocabulary, self.grouping.groups)
@@ -115,10 +117,10 @@ class _Planner:
 
 
 def _predict_bytes(parts: np.ndarray, vocabulary: Vocabulary, cells_from: np.ndarray) -> int:
-    """An upper bound on the rows and bitmaps that are sent to a group."""
+    """The rows and bitmaps that are sent to a group: an upper bound, unless baskets are kept whole."""
     prefixes, firsts = np.unique(parts["prefix"], return_index=True)
-    sparse = prefixes < vocabulary.first_dense
-    columns = len(vocabulary) - prefixes[~sparse].min(initial=len(vocabulary))
+    sparse, whole = prefixes < vocabulary.first_dense, vocabulary.keeps_baskets_whole
+    columns = len(vocabulary) - (vocabulary.first_dense if whole else prefixes[~sparse].min(initial=len(vocabulary)))
     row_ends = min(vocabulary.baskets, vocabulary.counts[prefixes[sparse]].sum())
-    cells = min(parts["cells"][firsts][sparse].sum(), cells_from[prefixes[0]] + row_ends)
+    cells = min(parts["cells"][firsts][sparse].sum(), cells_from[0 if whole else prefixes[0]] + row_ends)
     return int(cells) * narrowed(np.array([len(vocabulary)])).itemsize + int(columns) * vocabulary.baskets // 8

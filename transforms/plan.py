@@ -36,6 +36,8 @@ class Plan:
     @cached_property
     def first_columns(self) -> list[int]:
         """For each group, the first dense item whose bitmap it needs. It needs all later ones too."""
+        if self.vocabulary.keeps_baskets_whole:
+            return [self.vocabulary.first_dense] * len(self.tasks)
         return [int(self.dense_tasks(g)["prefix"].min(initial=len(self.vocabulary))) for g in range(len(self.tasks))]
 
     @cached_property

@@ -10,24 +10,22 @@ import numpy as np
 import pyarrow.compute as pc
 
 from transforms import measures, text
-from transforms.coding import batch_element
 from transforms.elements import Gather
 from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels import rules as kernels
-from transforms.kernels.arrays import Lists, members_of
-from transforms.kernels.formatting import sorted_lists
+from transforms.kernels.arrays import Lists
 from transforms.kernels.redundancy import redundant
 from transforms.kernels.rules import Rules, Sides, Splitter
 from transforms.kernels.set_index import LONGEST_SET, SetIndex, find_sets
 from transforms.named_itemsets import RankItemsets, lacking_subset
 from transforms.option_types import split_options
 from transforms.options import MOST_RESULTS, RuleOptions, Selection
+from transforms.required_items import holds_all, ranks_of
 from transforms.rule_batches import RuleBatch, rule_row_type
 from transforms.shuffling import GroupBySlot, worker_count
+from transforms.subsets import MeetSubsets, Piece, by_home, joined_itemsets
 from transforms.vocabulary import Vocabulary
-
-_ITEMSETS_PER_PIECE = 1 << 18
 
 
 class AssociationRules(beam.PTransform):
@@ -35,13 +33,15 @@ class AssociationRules(beam.PTransform):
 
         rules = itemsets | AssociationRules(min_confidence=0.5)
 
-    Takes the command's rule options, and `max_results`. Every subset of an itemset must be in the input.
+    Takes the command's rule options, `require_item` and `max_results`. Every subset of an itemset must be in the input.
     """
 
-    def __init__(self, *, min_confidence: Any, max_results: int = MOST_RESULTS, **options: Any) -> None:
+    def __init__(
+        self, *, min_confidence: Any, require_item: Any = (), max_results: int = MOST_RESULTS, **options: Any
+    ) -> None:
         super().__init__()
         (self._options,) = split_options({"min_confidence": min_confidence, **options}, RuleOptions)
-        self._find = FindRules(self._options, Selection(max_results=max_results))
+        self._find = FindRules(self._options, Selection(require_item=require_item, max_results=max_results))
 
     def expand(self, itemsets: beam.PCollection) -> beam.PCollection:
         batches, vocabulary = itemsets | RankItemsets()
@@ -65,12 +65,10 @@ class FindRules(beam.PTransform):
     def expand(self, inputs: Any) -> Any:
         batches, vocabulary = inputs
         job = _Job(self._options, self._selection, worker_count(vocabulary.pipeline))
-        routed = [part | f"Route{number}" >> beam.FlatMap(_route, job) for number, part in enumerate(batches)]
-        pieces = routed[0] if len(routed) == 1 else routed | beam.Flatten().with_output_types(tuple[int, _Piece])
-        shards = pieces | "ByAntecedent" >> GroupBySlot()
+        shards = batches | "ByAntecedent" >> MeetSubsets(job.longest_consequent)
         found, *reports = _with_reports(shards, "Split", _split, job, vocabulary)
         if job.needs_second_shuffle:
-            found.element_type = beam.typehints.KV[int, _Piece]
+            found.element_type = beam.typehints.KV[int, Piece]
             shards = found | "ByConsequent" >> GroupBySlot()
             found, more_reports = _with_reports(shards, "Complete", _complete, job, vocabulary)
             reports.append(more_reports)
@@ -88,15 +86,6 @@ def _with_reports(shards: beam.PCollection, label: str, step: Any, job: "_Job", 
 class _Report(NamedTuple):
     rules: int = 0
     best_confidence: float = 0.0
-
-
-@batch_element
-@dataclass(frozen=True, eq=False)
-class _Piece:
-    """Sorted itemsets with their counts, or else rules that lack only their consequents' counts."""
-
-    itemsets: tuple[Lists, np.ndarray] | None = None
-    rules: Rules | None = None
 
 
 @dataclass(frozen=True)
@@ -121,7 +110,9 @@ class _Job:
     def limit_of_confident(self) -> int:
         """The most confident rules that one shard may have, or 0 if only the finished rules can tell."""
         options = self.options
-        if not (options.min_lift or options.prune_redundant or options.max_p_value is not None):
+        if not (
+            options.min_lift or options.prune_redundant or options.max_p_value is not None or self.selection.required
+        ):
             return self.limit
         return max(self.limit, MOST_RESULTS) if self.limit and self.needs_second_shuffle else 0
 
@@ -146,23 +137,8 @@ class _Job:
         return {"rules": total, "best_confidence": max((report.best_confidence for report in every), default=0) or None}
 
 
-def _route(batch: ItemsetBatch, job: _Job) -> Iterator[tuple[int, _Piece]]:
-    if batch.items.lengths.max(initial=0) > LONGEST_SET:
-        raise UserError(f"An itemset of over {LONGEST_SET} items has too many subsets for rules. Set --max_length.")
-    itemsets = sorted_lists(batch.items, np.arange(len(batch.vocabulary), dtype=np.int32))
-    for shard, rows in enumerate(kernels.visitors(itemsets, job.longest_consequent, job.shards)):
-        if len(rows):
-            yield shard, _Piece((itemsets.take(rows), batch.counts[rows]))
-
-
-def _joined_itemsets(pieces: list[_Piece]) -> tuple[Lists, np.ndarray]:
-    itemsets = [piece.itemsets for piece in pieces if piece.itemsets]
-    lists = Lists.joining([Lists.of_matrix(np.empty((0, 0))), *(lists for lists, _ in itemsets)])
-    return lists, np.concatenate([np.empty(0, np.int64), *(counts for _, counts in itemsets)])
-
-
-def _split(keyed: tuple[int, Iterable[_Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
-    shard, (itemsets, counts) = keyed[0], _joined_itemsets(list(keyed[1]))
+def _split(keyed: tuple[int, Iterable[Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
+    shard, (itemsets, counts) = keyed[0], joined_itemsets(keyed[1])
     splitter = Splitter(itemsets, counts, vocabulary.counts, shard, job.shards)
 
     def confident() -> Iterator[np.ndarray]:
@@ -193,23 +169,20 @@ def _split(keyed: tuple[int, Iterable[_Piece]], job: _Job, vocabulary: Vocabular
 
 def _send_by_consequent(
     drafts: Iterator[Rules], itemsets: Lists, counts: np.ndarray, shard: int, job: _Job
-) -> Iterator[tuple[int, _Piece]]:
+) -> Iterator[tuple[int, Piece]]:
     for rules in drafts:
-        for home, rows in enumerate(members_of(kernels.homes_of(rules.consequents, job.shards), job.shards)):
-            if len(rows):
-                yield home, _Piece(rules=rules.take(rows))
-    is_own = kernels.homes_of(itemsets, job.shards) == shard
-    own = np.flatnonzero(is_own & (itemsets.lengths <= job.longest_consequent))
-    for start in range(0, len(own), _ITEMSETS_PER_PIECE):
-        rows = own[start : start + _ITEMSETS_PER_PIECE]
-        yield shard, _Piece((itemsets.take(rows), counts[rows]))
+        yield from ((home, Piece(rules=rules.take(rows))) for home, rows in by_home(rules.consequents, job.shards))
+    short = np.flatnonzero(itemsets.lengths <= job.longest_consequent)
+    for home, rows in by_home(itemsets.take(short), job.shards):
+        if home == shard:
+            yield shard, Piece((itemsets.take(short[rows]), counts[short[rows]]))
 
 
-def _complete(keyed: tuple[int, Iterable[_Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
+def _complete(keyed: tuple[int, Iterable[Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
     """All rules with one consequent meet here, with that consequent's count."""
     pieces = list(keyed[1])
     singles = ItemsetBatch.of_single_items(vocabulary)
-    consequents, counts = _joined_itemsets([_Piece((singles.items, singles.counts)), *pieces])
+    consequents, counts = joined_itemsets([Piece((singles.items, singles.counts)), *pieces])
     index = SetIndex.of(consequents)
     drafts: Iterable[Rules] = [piece.rules for piece in pieces if piece.rules]
     if job.options.prune_redundant and drafts:
@@ -229,9 +202,14 @@ def _complete(keyed: tuple[int, Iterable[_Piece]], job: _Job, vocabulary: Vocabu
 
 
 def _finish(batches: Iterable[RuleBatch], job: _Job) -> Iterator[Any]:
-    """Applies the filters that need the consequent's count."""
+    """Applies the filters that need the consequent's count, or that must not hide a rule from the pruning."""
     options, total = job.options, 0
     for batch in batches:
+        if job.selection.required:
+            left, right = batch.rules.antecedents, batch.rules.consequents
+            ranks = ranks_of(job.selection.required, batch.vocabulary)
+            holds = [holds_all(left, [rank]) | holds_all(right, [rank]) for rank in ranks]
+            batch = batch.take(np.flatnonzero(np.all(holds, axis=0)))
         if options.min_lift:
             batch = batch.take(np.flatnonzero(measures.has_lift(batch.counts, options.min_lift)))
         if options.max_p_value is not None:

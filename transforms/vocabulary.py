@@ -1,6 +1,6 @@
 """The frequent items, and the numbers that stand for them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +26,17 @@ class Vocabulary:
     """The frequent items by rising count, then by text. An item's position here is its rank.
 
     Ranks from `first_dense` on are dense: their classes are mined from bitmaps, and the others' from rows.
+
+    Where only the `required_count` baskets that hold every `required` item are mined, those items have no rank.
     """
 
     names: pa.Array
     counts: np.ndarray
     baskets: int
     min_count: int
+    keeps_baskets_whole: bool = False
+    required: tuple[str, ...] = ()
+    required_count: int = 0
 
     @classmethod
     def ranking(cls, names: pa.Array, counts: np.ndarray, baskets: int, min_count: int) -> "Vocabulary":
@@ -51,7 +56,34 @@ class Vocabulary:
 
     @cached_property
     def first_dense(self) -> int:
+        if self.keeps_baskets_whole:
+            # Every class then needs every item, so one layout serves all.
+            is_dense = self.counts.sum() >= _DENSE_SHARE * self.baskets * len(self) and not self.first_tabled
+            return 0 if is_dense else len(self)
         return max(self.first_tabled, int(np.searchsorted(self.counts, _DENSE_SHARE * self.baskets)))
+
+    def at_least(self, min_count: int) -> "Vocabulary":
+        first = int(np.searchsorted(self.counts, min_count))
+        return replace(self, names=self.names[first:], counts=self.counts[first:], min_count=min_count)
+
+    def without(self, required: tuple[str, ...]) -> "Vocabulary":
+        """For the vocabulary of the baskets that hold every one of these items."""
+        kept = ~np.array(pc.is_in(self.names, text.strings(required)))
+        count = int(self.counts[~kept].max(initial=0))
+        return replace(
+            self, names=self.names.filter(kept), counts=self.counts[kept], required=required, required_count=count
+        )
+
+    @property
+    def with_required(self) -> "Vocabulary":
+        """The vocabulary of results, in which the required items come last."""
+        return self._with_required if self.required else self
+
+    @cached_property
+    def _with_required(self) -> "Vocabulary":
+        names = pa.concat_arrays([self.names, text.strings(self.required)])
+        counts = np.append(self.counts, np.full(len(self.required), self.required_count))
+        return Vocabulary(names, counts, self.baskets, self.min_count)
 
     @cached_property
     def dictionary(self) -> Dictionary:

@@ -31,7 +31,7 @@ def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
     starts = run_starts(pairs.prefixes)
     offsets, prefixes = np.append(starts, len(pairs.prefixes)), pairs.prefixes[starts]
     as_rows, sizes, counts = prefixes < vocabulary.first_dense, np.diff(offsets), vocabulary.counts[prefixes]
-    from_rows = costs.DISTANT_ROW * counts + 3 * costs.CELL * pairs.class_cells[starts]
+    from_rows = _cost_from_rows(counts, pairs.class_cells[starts])
     vectors = vocabulary.baskets / 512
     from_columns = vectors * ((len(vocabulary) - prefixes) * costs.FAST_VECTOR + sizes * costs.FAST_COMPRESSED_VECTOR)
 
@@ -41,13 +41,25 @@ def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
     return parts
 
 
+def with_every_item(parts: np.ndarray, vocabulary: Vocabulary, balance: str) -> np.ndarray:
+    """With whole baskets an item needs a class even if it starts no pair, and each class holds earlier items too."""
+    added = np.zeros(len(missing := np.setdiff1d(np.arange(len(vocabulary)), parts["prefix"])), PART)
+    added["prefix"] = missing
+    parts = np.concatenate([parts, added])
+    counts = vocabulary.counts[parts["prefix"]]
+    parts["cells"] = np.maximum(parts["cells"], counts * (2 + vocabulary.counts.sum() / max(vocabulary.baskets, 1)))
+    if balance == "cost" and vocabulary.first_dense:
+        parts["set_up"] = _cost_from_rows(counts, parts["cells"])
+    return parts
+
+
 def joined(parts: np.ndarray, into: int) -> np.ndarray:
     """Joins each class's neighbouring parts until they weigh about `1 / into` of all, or twice their set-up."""
     starts = run_starts(parts["prefix"])
     before = np.cumsum(parts["weight"]) - parts["weight"]
     before_in_class = before - np.repeat(before[starts], np.diff(starts, append=len(parts)))
     wanted = np.maximum((parts["weight"].sum() + parts["set_up"][starts].sum()) / into, 2 * parts["set_up"])
-    kept = np.union1d(starts, run_starts(np.floor(before_in_class / wanted)))
+    kept = np.union1d(starts, run_starts(np.floor(before_in_class / np.maximum(wanted, 1))))
     result = parts[kept]
     result["weight"] = np.add.reduceat(parts["weight"], kept)
     return result
@@ -58,6 +70,10 @@ def second_ranges(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     opens = np.diff(parts["prefix"], prepend=-1) != 0
     firsts = np.where(opens, 0, parts["first_second"])
     return firsts, np.where(np.roll(opens, -1), ANY_SECOND, np.roll(firsts, -1))
+
+
+def _cost_from_rows(counts: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return costs.DISTANT_ROW * counts + 3 * costs.CELL * cells
 
 
 def _one_for_each_pair(pairs: PairCounts) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The search's compact output, and its expansion into itemsets."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -33,20 +33,46 @@ class Families(NamedTuple):
     def first(self, size: int) -> "Families":
         return Families(_first(self.items, size), self.core_lengths[:size], self.counts[:size])
 
+    @classmethod
+    def joining(cls, parts: Sequence["Families"]) -> "Families":
+        items, core_lengths, counts = zip(*parts, strict=True)
+        return cls(Lists.joining(items), np.concatenate(core_lengths), np.concatenate(counts))
+
+    def take(self, rows: np.ndarray) -> "Families":
+        return Families(self.items.take(rows), self.core_lengths[rows], self.counts[rows])
+
+    @property
+    def shapes(self) -> np.ndarray:
+        """The numbers of core and other items, in one integer."""
+        return self.core_lengths.astype(np.int64) << 32 | self.items.lengths - self.core_lengths
+
+
+def _lengths_of(shape: int, min_length: int, max_length: int) -> Iterator[tuple[int, int]]:
+    """Each length that a family of this shape has, with its number of itemsets."""
+    core, optional = divmod(shape, 1 << 32)
+    fewest = max(min_length - core, 0)
+    ways = comb(optional, fewest)
+    for picked in range(fewest, min(optional, max_length - core) + 1):
+        yield core + picked, ways
+        ways = ways * (optional - picked) // (picked + 1)
+
 
 def count_by_length(families: Families, min_length: int, max_length: int) -> Counter[int]:
     """How many itemsets of each length the families stand for, exactly and without listing them."""
-    optional_lengths = families.items.lengths - families.core_lengths
-    shapes, repeats = np.unique(families.core_lengths.astype(np.int64) << 32 | optional_lengths, return_counts=True)
     tally: Counter[int] = Counter()
-    for shape, repeat in zip(shapes.tolist(), repeats.tolist(), strict=True):
-        core, optional = divmod(shape, 1 << 32)
-        fewest = max(min_length - core, 0)
-        ways = comb(optional, fewest)
-        for picked in range(fewest, min(optional, max_length - core) + 1):
-            tally[core + picked] += repeat * ways
-            ways = ways * (optional - picked) // (picked + 1)
+    for shape, repeats in np.column_stack(np.unique(families.shapes, return_counts=True)).tolist():
+        for length, ways in _lengths_of(shape, min_length, max_length):
+            tally[length] += repeats * ways
     return tally
+
+
+def family_sizes(families: Families, min_length: int, max_length: int, *, most: int) -> np.ndarray:
+    """How many itemsets each family stands for, up to `most`."""
+    shapes = np.unique(own_shapes := families.shapes)
+    sizes = [
+        min(most, sum(ways for _, ways in _lengths_of(shape, min_length, max_length))) for shape in shapes.tolist()
+    ]
+    return np.array(sizes, np.int64)[np.searchsorted(shapes, own_shapes)]
 
 
 def expand(families: Families, min_length: int, max_length: int) -> Iterator[tuple[Lists, np.ndarray]]:

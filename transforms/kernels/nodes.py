@@ -1,11 +1,12 @@
 """One step of Eclat: from a node and one of its extensions to the child node.
 
 The search keeps a stack of nodes. A node is an itemset, with the frequent items that may extend it and their
-tid-lists. It holds the tid-lists in whichever layout is cheaper to search:
+tid-lists. For some targets it also has witnesses: items that are frequent with it, but that an earlier branch has dealt
+with. It holds the tid-lists in whichever layout is cheaper to search:
 
-- as rows (see `rows`): the node's baskets, cut down to its extensions. An extension's `place` is where its list of
-  suffix starts lies in `cells`.
-- as bitmaps (see `bitmaps`): an extension's `place` is where its bitmap lies in `words`.
+- as rows (see `rows`): the node's baskets, cut down to its items. An extension's `place` is where the list of its
+  rows lies in `cells`.
+- as bitmaps (see `bitmaps`): an item's `place` is where its bitmap lies in `words`.
 
 A child's extensions, cells and words lie right after its parent's, so popping a node frees them.
 """
@@ -14,13 +15,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from transforms.kernels import costs
-from transforms.kernels.bitmaps import compiled_width_of, mark_rows, store_compressed
 from transforms.kernels.compiling import inlined
-from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS, count_common, store_common
-from transforms.kernels.rows import END, count_cells, gather_suffixes, keep_cells, list_suffixes
+from transforms.kernels.intrinsics import VECTOR_WORDS, count_common
+from transforms.kernels.rows import END, count_cells, gather_suffixes
 
-EXTENSION = np.dtype([(name, np.int64) for name in ("item", "count", "place")])
+# `settled` of an item's `count` tids are left out of its tid-list.
+EXTENSION = np.dtype([(name, np.int64) for name in ("item", "count", "settled", "place")])
 NODE = np.dtype(
     [
         ("item", np.int64),  # The last item of the node's itemset.
@@ -28,8 +28,10 @@ NODE = np.dtype(
         ("first", np.int64),  # Its extensions are those from `first` to `stop`; `next` is the one to visit.
         ("stop", np.int64),
         ("next", np.int64),
+        ("witness_stop", np.int64),  # Its witnesses follow them.
         ("perfect_stop", np.int64),  # Its perfect extensions, and its ancestors', are `perfect[:perfect_stop]`.
         ("is_split", np.int64),  # Other groups mine parts of it, so it keeps every extension, in item order.
+        ("is_covered", np.int64),  # A witness is in all its baskets.
         ("as_rows", np.int64),
         ("rows_start", np.int64),
         ("rows_stop", np.int64),
@@ -44,12 +46,9 @@ NODE = np.dtype(
 Node: TypeAlias = Any
 Extension: TypeAlias = Any
 
-# A node's whole subtree intersects at least about this many times as often as the node does alone.
-_SUBTREE_GROWTH = 2.0
-
 
 class Arenas(NamedTuple):
-    """`counts` and `places` are indexed by item, and are all zeros between steps. Bitmap 0 is spare."""
+    """`counts` and `places` are indexed by item, and are all zeros between steps. Under rows, bitmap 0 is spare."""
 
     extensions: np.ndarray
     perfect: np.ndarray
@@ -62,155 +61,108 @@ class Arenas(NamedTuple):
 @inlined
 def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.item, child.count = chosen.item, chosen.count
-    child.first = child.stop = child.next = parent.stop
+    child.first = child.stop = child.next = child.witness_stop = parent.witness_stop
     child.perfect_stop = parent.perfect_stop
-    child.as_rows = child.width = child.compresses = 0
+    child.as_rows = child.width = child.compresses = child.is_covered = 0
     child.settled = parent.settled
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
 
 
 @inlined
-def _add_extension(arenas: Arenas, child: Node, item: int, count: int, place: int) -> None:
+def _append(arenas: Arenas, child: Node, item: int, count: int, settled: int, place: int) -> None:
+    entry = arenas.extensions[child.witness_stop]
+    entry.item, entry.count, entry.settled, entry.place = item, count, settled, place
+    child.witness_stop += 1
+
+
+@inlined
+def add_perfect(arenas: Arenas, child: Node, item: int) -> None:
+    arenas.perfect[child.perfect_stop] = item
+    child.perfect_stop += 1
+
+
+@inlined
+def _add_extension(arenas: Arenas, child: Node, item: int, count: int, settled: int, place: int) -> None:
     if count == child.count and not child.is_split:
-        arenas.perfect[child.perfect_stop] = item
-        child.perfect_stop += 1
+        add_perfect(arenas, child, item)
     else:
-        extension = arenas.extensions[child.stop]
-        extension.item, extension.count, extension.place = item, count, place
+        _append(arenas, child, item, count, settled, place)
         child.stop += 1
 
 
 @inlined
-def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, min_count: int) -> int:
-    """Intersects the chosen extension with each later one. Returns the work done."""
+def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, min_count: int, strictly: bool) -> int:
+    """Intersects the chosen extension with each later one, `strictly` only where that loses tids. Returns the work."""
     own, width = arenas.extensions[chosen].place, parent.width
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
         count = parent.settled + count_common(arenas.words, own, other.place, width)
-        if count >= min_count:
-            _add_extension(arenas, child, other.item, count, other.place)
-    return (parent.stop - chosen) * width // VECTOR_WORDS
+        if count >= min_count and not (strictly and count == other.count):
+            _add_extension(arenas, child, other.item, count, parent.settled, other.place)
+    return (parent.stop - chosen) * (1 + width // VECTOR_WORDS)
 
 
 @inlined
-def extend_by_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int) -> int:
-    """Gathers the chosen extension's suffixes as the child's rows, and counts their items. Returns the work done."""
+def _earlier(parent: Node, chosen: int, step: int) -> int:
+    """Steps through the chosen extension's possible witnesses: earlier extensions, then the parent's witnesses."""
+    return chosen - 1 - step if step < chosen - parent.first else parent.stop + step - (chosen - parent.first)
+
+
+@inlined
+def is_covered_by_bitmap(arenas: Arenas, parent: Node, chosen: int) -> bool:
+    own = arenas.extensions[chosen]
+    for step in range(chosen - parent.first + parent.witness_stop - parent.stop):
+        other = arenas.extensions[_earlier(parent, chosen, step)]
+        may_cover = other.count >= own.count and other.settled == parent.settled
+        if may_cover and other.settled + count_common(arenas.words, own.place, other.place, parent.width) == own.count:
+            return True
+    return False
+
+
+@inlined
+def witness_by_bitmaps(
+    arenas: Arenas, parent: Node, chosen: int, bitmap: int, child: Node, min_count: int, only_covering: bool
+) -> int:
+    """Finds the witnesses of the child, whose tids are at `bitmap`. A leaf needs only one. Returns the work done.
+
+    A witness that lacks a settled tid can cover no node below, so `only_covering` drops it.
+    """
+    candidates = chosen - parent.first + parent.witness_stop - parent.stop
+    for step in range(candidates):
+        other = arenas.extensions[_earlier(parent, chosen, step)]
+        if not (only_covering and other.settled < parent.settled):
+            count = other.settled + count_common(arenas.words, bitmap, other.place, parent.width)
+            if count >= min_count:
+                _append(arenas, child, other.item, count, other.settled, other.place)
+                if child.stop == child.first:
+                    break
+    return candidates * (1 + parent.width // VECTOR_WORDS)
+
+
+@inlined
+def extend_by_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int, whole: bool) -> int:
+    """Gathers the chosen extension's rows as the child's, and counts their items. Returns the work done.
+
+    `whole` rows also hold earlier items, which become witnesses.
+    """
     cells, counts = arenas.cells, arenas.counts
-    starts = cells[chosen.place : chosen.place + chosen.count]
+    starts = cells[chosen.place : chosen.place + chosen.count - chosen.settled]
     child.rows_stop += gather_suffixes(cells[parent.rows_start :], starts, cells[child.rows_start :])
     rows = cells[child.rows_start : child.rows_stop]
     count_cells(rows, counts)
-    counts[END] = 0
+    counts[END] = counts[chosen.item] = 0
     # Either list names every counted item. Among 100,000 extensions, the rows are far shorter.
-    by_rows = len(rows) < parent.stop - parent.first
-    for index in range(len(rows) if by_rows else parent.stop - parent.first):
-        item = rows[index] if by_rows else arenas.extensions[parent.first + index].item
-        if counts[item] >= min_count:
-            _add_extension(arenas, child, item, counts[item], 0)
-        counts[item] = 0
+    by_rows = len(rows) < parent.witness_stop - parent.first
+    for witnessing in range(1 + whole):
+        for index in range(len(rows) if by_rows else parent.witness_stop - parent.first):
+            item = rows[index] if by_rows else arenas.extensions[parent.first + index].item
+            if whole and not witnessing and item < chosen.item:
+                continue
+            if counts[item] >= min_count and witnessing:
+                _append(arenas, child, item, counts[item], 0, 0)
+                child.is_covered |= counts[item] == child.count
+            elif counts[item] >= min_count:
+                _add_extension(arenas, child, item, counts[item], 0, 0)
+            counts[item] = 0
     return len(rows)
-
-
-@inlined
-def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
-    """Rising counts keep the tree shallow, and its intersections few."""
-    for index in range(1, len(extensions)):
-        item, count, place = extensions[index].item, extensions[index].count, extensions[index].place
-        while index > 0 and (extensions[index - 1].item > item if by_item else extensions[index - 1].count > count):
-            extensions[index] = extensions[index - 1]
-            index -= 1
-        extensions[index].item, extensions[index].count, extensions[index].place = item, count, place
-
-
-@inlined
-def _pays_to_compress(extensions: np.ndarray, parent: Node, child: Node, min_count: int) -> bool:
-    """Judges as if the extensions, which are sorted, were independent."""
-    in_all, joinable = float(child.count), 0
-    for index in range(len(extensions) - 1, -1, -1):
-        in_all *= extensions[index].count / child.count
-        joinable += in_all >= min_count
-    size = len(extensions)
-    intersections = max(_SUBTREE_GROWTH * size * (size - 1) / 2, (1 << min(joinable, 40)) * (1 + size - joinable))
-    saved_words = parent.width - compiled_width_of(child.count - max(int(in_all), parent.settled))
-    return intersections * saved_words * costs.VECTOR > size * parent.width * costs.COMPRESSED_VECTOR
-
-
-@inlined
-def choose_layout(arenas: Arenas, parent: Node, child: Node, min_count: int) -> None:
-    """Sets the child's layout, and how far the arenas must reach to hold it."""
-    extensions, size = arenas.extensions[child.first : child.stop], child.stop - child.first
-    if parent.as_rows:
-        suffixes = 0
-        for index in range(size):
-            suffixes += extensions[index].count
-        as_rows = costs.cost_as_rows(suffixes, suffixes / child.count / 2)
-        child.as_rows = as_rows < costs.cost_as_bitmaps(child.count, size * (size - 1) / 2, costs.VECTOR)
-        if child.as_rows:
-            child.cells_stop += 2 * suffixes + child.count
-            return
-    _sort_extensions(extensions, child.is_split)
-    if not parent.as_rows and parent.width > VECTOR_WORDS:
-        child.compresses = _pays_to_compress(extensions, parent, child, min_count)
-    afresh = parent.as_rows or child.compresses
-    child.width = compiled_width_of(child.count - child.settled) if afresh else parent.width
-    child.words_stop += size * child.width + child.compresses * (VECTOR_WORDS + parent.width)
-
-
-@inlined
-def room_needed(node: Node) -> tuple[int, int, int]:
-    """The extensions, cells and words that hold the node and let any child of it be counted."""
-    gathered = node.rows_stop - node.rows_start if node.as_rows else 0
-    return 2 * node.stop - node.first, node.cells_stop + gathered + VECTOR_CELLS, node.words_stop + VECTOR_WORDS
-
-
-@inlined
-def _mask_unsettled(words: np.ndarray, extensions: np.ndarray, own: int, mask: int, width: int) -> int:
-    """Writes at `mask` the tids of `own` that some extension lacks, and returns how many they are."""
-    store_common(words, own, extensions[0].place, width, mask)
-    for index in range(1, len(extensions)):
-        store_common(words, mask, extensions[index].place, width, mask)
-    in_all, own_bits = words[mask : mask + width], words[own : own + width]
-    for index in range(width):
-        in_all[index] ^= own_bits[index]
-    return count_common(words, mask, mask, width)
-
-
-@inlined
-def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: Node) -> None:
-    """In dense data most tids are in every extension, and compressing drops them, much as diffsets do."""
-    extensions, words = arenas.extensions[child.first : child.stop], arenas.words
-    mask = child.words_stop - parent.width
-    if child.compresses:
-        unsettled = _mask_unsettled(words, extensions, chosen.place, mask, parent.width)
-        child.settled, child.width = child.count - unsettled, compiled_width_of(unsettled)
-        child.words_stop = parent.words_stop + len(extensions) * child.width
-    for index in range(len(extensions)):
-        source, place = extensions[index].place, parent.words_stop + index * child.width
-        if child.compresses:
-            store_compressed(words[source:], words[mask : mask + parent.width], words[place : place + child.width])
-        else:
-            store_common(words, chosen.place, source, child.width, place)
-        extensions[index].place = place
-
-
-@inlined
-def store_from_rows(arenas: Arenas, parent: Node, child: Node) -> None:
-    extensions, cells, places = arenas.extensions[child.first : child.stop], arenas.cells, arenas.places
-    for index in range(len(extensions)):
-        places[extensions[index].item] = 1
-    places[END] = 1
-    child.rows_stop = child.rows_start + keep_cells(cells[child.rows_start : child.rows_stop], places)
-    places[END] = 0
-
-    place = child.rows_stop if child.as_rows else parent.words_stop
-    for index in range(len(extensions)):
-        extensions[index].place = places[extensions[index].item] = place
-        place += extensions[index].count if child.as_rows else child.width
-    if child.as_rows:
-        list_suffixes(cells, child.rows_start, child.rows_stop, places)
-    else:
-        arenas.words[parent.words_stop : child.words_stop] = 0
-        mark_rows(cells[child.rows_start : child.rows_stop], places, arenas.words)
-    for index in range(len(extensions)):
-        places[extensions[index].item] = 0

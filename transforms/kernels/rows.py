@@ -39,8 +39,10 @@ class IndexedRows(NamedTuple):
     places: np.ndarray
 
 
-def index_rows(pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarray) -> IndexedRows:
-    """Joins pieces of rows, and lists the suffixes of the distinct `prefixes`."""
+def index_rows(
+    pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarray, *, whole: bool = False
+) -> IndexedRows:
+    """Joins pieces of rows, and lists the suffixes, or the `whole` rows, of the distinct `prefixes`."""
     stop = 1 + sum(map(len, pieces))
     cells = aligned(4 * stop + VECTOR_CELLS, np.int32)
     np.concatenate([cells[:0], *pieces], out=cells[1:stop])
@@ -48,7 +50,7 @@ def index_rows(pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarr
     count_cells(cells[1:stop], all_counts)
     bounds = stop + offsets_of(all_counts[prefixes])
     counts[prefixes], places[prefixes] = all_counts[prefixes], bounds[:-1]
-    list_suffixes(cells, 1, stop, places.copy())
+    list_rows(cells, 1, stop, places.copy(), whole)
     return IndexedRows(cells, 1, stop, int(bounds[-1]), counts, places)
 
 
@@ -57,16 +59,16 @@ def with_items(cells: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     return cells if is_kept.all() else cells[: keep_cells(cells, np.append(is_kept, True).astype(np.int64))]
 
 
-def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int) -> list[np.ndarray]:
+def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int, *, whole: bool = False) -> list[np.ndarray]:
     """For each group, the rows that hold a pair with one of its prefixes, from the first such prefix on.
 
-    `cells` come from `widened`.
+    If `whole`, all rows that hold one of its prefixes, uncut. `cells` come from `widened`.
     """
     counts = np.zeros(groups_of_item.size + 1, np.int32)
     count_cells(cells, counts)
     most_cuts = min(int(np.sum(counts[:-1] * groups_of_item.lengths.astype(int))), int(counts[END]) * group_count)
     cuts, sizes = np.empty(most_cuts + 1, _CUT), np.zeros(group_count, np.int64)
-    cuts = cuts[: _find_cuts(cells, groups_of_item, np.full(group_count, -1), cuts, sizes)]
+    cuts = cuts[: _find_cuts(cells, groups_of_item, whole, np.full(group_count, -1), cuts, sizes)]
     starts = offsets_of(sizes + VECTOR_CELLS)
     rows = np.empty(starts[-1], np.int32)
     _copy_cuts(cells, cuts, starts.copy(), rows)
@@ -94,17 +96,17 @@ def _copy_suffix(cells: np.ndarray, position: int, target: np.ndarray, size: int
 
 @kernel
 def _find_cuts(
-    cells: np.ndarray, groups_of_item: Lists, last_rows: np.ndarray, cuts: np.ndarray, sizes: np.ndarray
+    cells: np.ndarray, groups_of_item: Lists, whole: bool, last_rows: np.ndarray, cuts: np.ndarray, sizes: np.ndarray
 ) -> int:
     start = found = 0
     while start < len(cells):
         end, all_served = _row_end(cells, start), found + len(sizes)
-        for position in range(start, end - 1):
-            item = cells[position]
+        for position in range(start, end - 1 + whole):
+            item, first = cells[position], start if whole else position
             for group in list_at(groups_of_item, item):
                 is_new = last_rows[group] != start
-                last_rows[group], cuts[found].group, cuts[found].position = start, group, position
-                sizes[group] += is_new * (end + 1 - position)
+                last_rows[group], cuts[found].group, cuts[found].position = start, group, first
+                sizes[group] += is_new * (end + 1 - first)
                 found += is_new
             if found == all_served:
                 break
@@ -135,15 +137,17 @@ def count_cells(cells: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def list_suffixes(arena: np.ndarray, start: int, stop: int, cursors: np.ndarray) -> None:
-    """For each item of the rows in `arena[start:stop]`, appends where its suffix starts at the item's cursor.
+def list_rows(arena: np.ndarray, start: int, stop: int, cursors: np.ndarray, whole: bool) -> None:
+    """For each item of the rows in `arena[start:stop]`, appends at its cursor where its suffix or `whole` row starts.
 
     An item whose cursor is 0 is not listed: `arena[0]` takes its writes, and holds nothing else.
     """
+    row_start = 0
     for position, item in enumerate(arena[start:stop]):
         cursor = cursors[item]
-        arena[np.uint64(cursor)] = position + 1
+        arena[np.uint64(cursor)] = row_start if whole else position + 1
         cursors[item] = cursor + (cursor > 0)
+        row_start = position + 1 if item == END else row_start
 
 
 @inlined

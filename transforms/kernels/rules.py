@@ -14,7 +14,7 @@ from transforms.kernels.arrays import Lists, list_at, members_of, offsets_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.dictionary import ABSENT, mix
 from transforms.kernels.intrinsics import popcount
-from transforms.kernels.set_index import SetIndex, find_subset, item_hash
+from transforms.kernels.set_index import SetIndex, find_subset, item_hash, set_hash
 
 # The consequent is the positions of itemset `row` that are set in `mask`.
 SPLIT = np.dtype([("row", np.int64), ("mask", np.int64), ("antecedent_count", np.int64)])
@@ -111,6 +111,14 @@ def visitors(itemsets: Lists, longest_consequent: int, shards: int) -> list[np.n
     return [rows[visits] for visits in members_of(homes[:size], shards)]
 
 
+def vetoes(itemsets: Lists, counts: np.ndarray, item_counts: np.ndarray, shard: int, shards: int) -> np.ndarray:
+    """Whether each itemset has a subset, one item shorter and at home here, that is absent or has the same count."""
+    # A pair's first item is the rarer of its two subsets.
+    flags = (itemsets.lengths == 2) & (counts == item_counts[itemsets.values[itemsets.offsets[:-1]]])
+    _mark_vetoes(SetIndex.of(itemsets), counts, shard, shards, flags)
+    return flags
+
+
 def homes_of(sets: Lists, shards: int) -> np.ndarray:
     """A single item has a home too, for the rules that it is the consequent of."""
     homes = np.empty(sets.size, np.int64)
@@ -146,6 +154,17 @@ def _list_visits(
                     last_rows[home], rows[size], homes[size] = row, row, home
                     size += 1
     return size
+
+
+@kernel
+def _mark_vetoes(index: SetIndex, counts: np.ndarray, shard: int, shards: int, flags: np.ndarray) -> None:
+    for row in range(len(flags)):
+        items = list_at(index.sets, row)
+        own_hash = set_hash(items)
+        for dropped in range(len(items) if len(items) > 2 else 0):
+            if not flags[row] and _home(items[np.int64(dropped == 0)], items[1 + (dropped < 2)], shards) == shard:
+                subset = find_subset(index, items, 1 << dropped, own_hash - item_hash(items[dropped]))
+                flags[row] = subset == ABSENT or counts[subset] == counts[row]
 
 
 @inlined

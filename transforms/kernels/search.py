@@ -1,11 +1,11 @@
 """Bottom-up Eclat over the classes of one group: a depth-first search that can pause and resume."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from transforms.kernels import nodes
+from transforms.kernels import layouts, nodes, targets
 from transforms.kernels.arrays import aligned, grown
 from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
@@ -13,6 +13,7 @@ from transforms.kernels.families import Families, is_full
 from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS
 from transforms.kernels.nodes import EXTENSION, NODE, Arenas, Node
 from transforms.kernels.rows import index_rows
+from transforms.kernels.targets import Limits, needs_whole_baskets
 
 # A task is the itemsets whose first item is `prefix` and whose second is from `first_second` to `stop_second`.
 # A whole class has the range 0 to `ANY_SECOND`.
@@ -26,70 +27,80 @@ _DONE = -1
 _WORK_PER_CALL = 1 << 27  # About a tenth of a second, after which Python gets its turn.
 
 
-class Limits(NamedTuple):
-    min_count: int
-    min_length: int
-    max_length: int
-
-
 def whole_classes(prefixes: np.ndarray) -> np.ndarray:
     tasks = np.zeros(len(prefixes), TASK)
     tasks["prefix"], tasks["stop_second"] = prefixes, ANY_SECOND
     return tasks
 
 
-def search_rows(pieces: Sequence[np.ndarray], item_count: int, tasks: np.ndarray, limits: Limits) -> Iterator[Families]:
-    """Mines `tasks`, which are sorted, from pieces of rows. Each result lasts until the next is asked for."""
-    rows = index_rows(pieces, item_count, np.unique(tasks["prefix"]))
-    extensions = np.zeros(item_count, EXTENSION)
-    extensions["item"], extensions["count"], extensions["place"] = range(item_count), rows.counts[:-1], rows.places[:-1]
+class Search:
+    """Iterating mines `tasks`, in which a class's parts are neighbours. Each result lasts until the next is asked for.
 
-    root = np.zeros((), NODE)
-    root["as_rows"], root["rows_start"], root["rows_stop"], root["cells_stop"] = True, rows.start, rows.stop, rows.free
-    root["words_stop"] = spare = width_of(max(1, int(rows.counts.max())))
-    return _search(root, extensions, rows.cells, aligned(spare, np.uint64), tasks, limits)
+    `limits` may be made stricter between two results.
+    """
 
-
-def search_columns(items: np.ndarray, columns: np.ndarray, tasks: np.ndarray, limits: Limits) -> Iterator[Families]:
-    """As `search_rows`, from a bitmap for each of `items`. A prefix is extended by the items after it."""
-    extensions = np.zeros(len(items), EXTENSION)
-    extensions["item"], extensions["count"] = items, np.bitwise_count(columns).sum(axis=1)
-    extensions["place"] = np.arange(len(items)) * columns.shape[1]
-    words = aligned(4 * columns.size + VECTOR_WORDS, np.uint64)
-    words[: columns.size] = columns.ravel()
-
-    root = np.zeros((), NODE)
-    root["width"], root["words_stop"] = columns.shape[1], columns.size
-    tasks = tasks.copy()
-    order = np.argsort(items)
-    tasks["prefix"] = order[np.searchsorted(items, tasks["prefix"], sorter=order)]
-    return _search(root, extensions, aligned(VECTOR_CELLS, np.int32), words, tasks, limits)
-
-
-def _search(
-    root: np.ndarray, extensions: np.ndarray, cells: np.ndarray, words: np.ndarray, tasks: np.ndarray, limits: Limits
-) -> Iterator[Families]:
-    size = root["stop"] = len(extensions)
-    stack = np.empty(size + 2, NODE)
-    stack[0] = root
-    indexed_by_item = 1 + size if root["as_rows"] else 1
-    arenas = Arenas(
-        extensions=grown(extensions, 4 * size, size),
-        perfect=np.empty(size, np.int32),
-        cells=cells,
-        words=words,
-        counts=np.zeros(indexed_by_item, np.int32),
-        places=np.zeros(indexed_by_item, np.int64),
-    )
-    progress, found = np.zeros(1, _PROGRESS), Families.buffer(size)
-    while progress["depth"][0] != _DONE:
-        yield found.first(_advance(stack, arenas, tasks, limits, progress, found))
-        top = stack[max(progress["depth"][0], 0)]
-        arenas = arenas._replace(
-            extensions=grown(arenas.extensions, progress["extensions"][0], top["stop"]),
-            cells=grown(arenas.cells, progress["cells"][0], top["cells_stop"]),
-            words=grown(arenas.words, progress["words"][0], top["words_stop"]),
+    def __init__(
+        self,
+        root: np.ndarray,
+        extensions: np.ndarray,
+        cells: np.ndarray,
+        words: np.ndarray,
+        tasks: np.ndarray,
+        limits: Limits,
+    ) -> None:
+        size = root["stop"] = root["witness_stop"] = len(extensions)
+        self._stack, self._tasks, self.limits = np.empty(size + 2, NODE), tasks, limits
+        self._stack[0] = root
+        indexed_by_item = 1 + size if root["as_rows"] else 1
+        self._arenas = Arenas(
+            extensions=grown(extensions, 4 * size, size),
+            perfect=np.empty(size, np.int32),
+            cells=cells,
+            words=words,
+            counts=np.zeros(indexed_by_item, np.int32),
+            places=np.zeros(indexed_by_item, np.int64),
         )
+
+    @classmethod
+    def in_rows(cls, pieces: Sequence[np.ndarray], item_counts: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
+        """The rows may lack baskets in which a prefix has no pair, which `item_counts` include."""
+        prefixes = np.unique(tasks["prefix"])
+        rows = index_rows(pieces, len(item_counts), prefixes, whole=needs_whole_baskets(limits.target))
+        extensions = np.zeros(len(item_counts), EXTENSION)
+        extensions["item"], extensions["place"] = range(len(item_counts)), rows.places[:-1]
+        extensions["count"], extensions["settled"] = item_counts, item_counts - rows.counts[:-1]
+
+        root = np.zeros((), NODE)
+        root["as_rows"], root["rows_start"], root["rows_stop"] = True, rows.start, rows.stop
+        root["cells_stop"], root["words_stop"] = rows.free, width_of(int(item_counts[prefixes].max(initial=1)))
+        return cls(root, extensions, rows.cells, aligned(int(root["words_stop"]), np.uint64), tasks, limits)
+
+    @classmethod
+    def in_columns(cls, items: np.ndarray, columns: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
+        """From a bitmap for each of `items`. A prefix is extended by the items after it."""
+        extensions = np.zeros(len(items), EXTENSION)
+        extensions["item"], extensions["count"] = items, np.bitwise_count(columns).sum(axis=1)
+        extensions["place"] = np.arange(len(items)) * columns.shape[1]
+        words = aligned(4 * columns.size + VECTOR_WORDS, np.uint64)
+        words[: columns.size] = columns.ravel()
+
+        root = np.zeros((), NODE)
+        root["width"], root["words_stop"] = columns.shape[1], columns.size
+        tasks, order = tasks.copy(), np.argsort(items)
+        tasks["prefix"] = order[np.searchsorted(items, tasks["prefix"], sorter=order)]
+        return cls(root, extensions, aligned(VECTOR_CELLS, np.int32), words, tasks, limits)
+
+    def __iter__(self) -> Iterator[Families]:
+        progress, found = np.zeros(1, _PROGRESS), Families.buffer(len(self._stack))
+        while progress["depth"][0] != _DONE:
+            arenas = self._arenas
+            yield found.first(_advance(self._stack, arenas, self._tasks, self.limits, progress, found))
+            top = self._stack[max(progress["depth"][0], 0)]
+            self._arenas = arenas._replace(
+                extensions=grown(arenas.extensions, progress["extensions"][0], top["witness_stop"]),
+                cells=grown(arenas.cells, progress["cells"][0], top["cells_stop"]),
+                words=grown(arenas.words, progress["words"][0], top["words_stop"]),
+            )
 
 
 @inlined
@@ -109,7 +120,7 @@ def _is_own_second(tasks: np.ndarray, item: int) -> bool:
 
 
 @inlined
-def _report(stack: np.ndarray, length: int, perfect: np.ndarray, found: Families, size: int) -> None:
+def _report(stack: np.ndarray, length: int, perfect: np.ndarray, as_one: bool, found: Families, size: int) -> None:
     node: Node = stack[length]
     items = found.items.values[found.items.offsets[size] :]
     for index in range(length):
@@ -117,7 +128,7 @@ def _report(stack: np.ndarray, length: int, perfect: np.ndarray, found: Families
     for index in range(node.perfect_stop):
         items[length + index] = perfect[index]
     found.items.offsets[size + 1] = found.items.offsets[size] + length + node.perfect_stop
-    found.core_lengths[size], found.counts[size] = length, node.count
+    found.core_lengths[size], found.counts[size] = length + as_one * node.perfect_stop, node.count
 
 
 @kernel
@@ -128,38 +139,35 @@ def _advance(
 
     The root's `next` counts tasks, not extensions. What the arenas must grow to is left in `progresses[0]`.
     """
-    progress = progresses[0]
+    progress, whole = progresses[0], targets.has_witnesses(limits.target)
     depth, size, work = progress.depth, 0, 0
     while depth != _DONE and work < _WORK_PER_CALL and not is_full(found.items, size):
         parent, child, length = stack[depth], stack[depth + 1], depth + 1
         if parent.next == (parent.stop if depth else len(tasks)):
             depth -= 1
             continue
-        chosen, following, child.is_split = parent.next, parent.next + 1, False
+        chosen, following, child.is_split, is_own = parent.next, parent.next + 1, False, True
         if depth == 0:
             task = tasks[parent.next]
             chosen, following = np.int64(task.prefix), _tasks_of_next_class(tasks, parent.next)
             progress.first_task, progress.stop_task = parent.next, following
             child.is_split = task.first_second > 0 or task.stop_second < ANY_SECOND
+            # A split class's first part answers for the prefix alone.
+            is_own = _is_own_second(tasks[progress.first_task : progress.stop_task], 0)
         extension = arenas.extensions[chosen]
-        if parent.is_split and not _is_own_second(tasks[progress.first_task : progress.stop_task], extension.item):
+        if length > targets.longest_allowed(limits, extension.count) or (
+            parent.is_split and not _is_own_second(tasks[progress.first_task : progress.stop_task], extension.item)
+        ):
             parent.next = following
             continue
 
         nodes.open_child(parent, extension, child)
-        if length < limits.max_length and extension.count >= limits.min_count:
-            if parent.as_rows:
-                work += nodes.extend_by_rows(arenas, parent, extension, child, limits.min_count)
-            else:
-                work += nodes.extend_by_bitmaps(arenas, parent, chosen, child, limits.min_count)
-        longest = length + child.perfect_stop
-        if longest + child.stop - child.first < limits.min_length:
-            child.stop = child.first
-
-        # Tid-lists are stored only where two extensions will meet.
-        if child.stop - child.first > 1 and length + 1 < limits.max_length:
-            nodes.choose_layout(arenas, parent, child, limits.min_count)
-            progress.extensions, progress.cells, progress.words = nodes.room_needed(child)
+        work += 16 + targets.explore(arenas, parent, chosen, child, length, limits)
+        leads_on = targets.leads_on(child, length, limits)
+        # Tid-lists are stored only where two of them will meet.
+        if leads_on and child.witness_stop - child.first > 1 and (whole or length + 1 < limits.max_length):
+            layouts.choose_layout(arenas, parent, child, limits.min_count, whole)
+            progress.extensions, progress.cells, progress.words = layouts.room_needed(child)
             if (
                 progress.extensions > len(arenas.extensions)
                 or progress.cells > len(arenas.cells)
@@ -167,15 +175,14 @@ def _advance(
             ):
                 break
             if parent.as_rows:
-                nodes.store_from_rows(arenas, parent, child)
+                layouts.store_from_rows(arenas, parent, child, whole)
             else:
-                nodes.store_from_bitmaps(arenas, parent, extension, child)
+                layouts.store_from_bitmaps(arenas, parent, extension, child)
 
-        if longest >= limits.min_length:
-            _report(stack, length, arenas.perfect, found, size)
+        if is_own and targets.is_result(arenas, child, length, limits):
+            _report(stack, length, arenas.perfect, whole, found, size)
             size += 1
         parent.next = following
-        depth += child.stop > child.first
-        work += 16
+        depth += leads_on
     progress.depth = depth
     return size

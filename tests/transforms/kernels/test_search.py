@@ -5,21 +5,25 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tests.oracle import frequent
+from tests.oracle import condensed, frequent
 from transforms.kernels.arrays import Lists
 from transforms.kernels.baskets import sorted_rows
 from transforms.kernels.bitmaps import columns_of, store_compressed
 from transforms.kernels.compiling import kernel
 from transforms.kernels.families import count_by_length, expand
-from transforms.kernels.search import ANY_SECOND, TASK, Limits, search_columns, search_rows, whole_classes
+from transforms.kernels.search import ANY_SECOND, TASK, Search, whole_classes
+from transforms.kernels.targets import TARGETS, Limits
 
 
 def search(layout, baskets, item_count, tasks, limits):
     lists = Lists.of(np.array([*map(len, baskets)]), np.concatenate(baskets))
     if layout == "rows":
-        results = search_rows([sorted_rows(lists, item_count, item_count)], item_count, tasks, limits)
+        counts = np.bincount(
+            np.concatenate([np.unique(basket) for basket in baskets]).astype(int), minlength=item_count
+        )
+        results = Search.in_rows([sorted_rows(lists, item_count, item_count)], counts, tasks, limits)
     else:
-        results = search_columns(np.arange(item_count), columns_of(lists, 0, item_count), tasks, limits)
+        results = Search.in_columns(np.arange(item_count), columns_of(lists, 0, item_count), tasks, limits)
     found, tally = {}, Counter()
     for families in results:
         tally += count_by_length(families, limits.min_length, limits.max_length)
@@ -59,6 +63,22 @@ def test_equals_brute_force(shape, layout):
     longest = 3 if shape == "rows longer than a vector" else 10
     found = search(layout, baskets, item_count, whole_classes(np.arange(item_count)), Limits(min_count, 2, longest))
     assert found == frequent([basket.tolist() for basket in baskets], min_count, 2, longest)
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("shape", ["most tids in every extension", "compressible", "sparse under common items"])
+def test_closed_and_maximal_equal_brute_force(shape, layout):
+    item_count, draw, size, min_count = SHAPES[shape]
+    rng = np.random.default_rng(1)
+    baskets = [draw(rng) for _ in range(size)]
+    # Two items imply a third, so that not every itemset is closed.
+    baskets = [np.append(basket, 1) if 4 in basket and 5 in basket else basket for basket in baskets]
+    every = frequent([basket.tolist() for basket in baskets], min_count)
+    for target in ("closed", "maximal"):
+        limits = Limits(min_count, 1, 99, TARGETS.index(target))
+        assert search(layout, baskets, item_count, whole_classes(np.arange(item_count)), limits) == condensed(
+            every, target
+        )
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns"])

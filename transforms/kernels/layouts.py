@@ -1,0 +1,131 @@
+"""Stores a child node's tid-lists (see `nodes`), in the layout that is cheapest to search."""
+
+import numpy as np
+
+from transforms.kernels import costs
+from transforms.kernels.bitmaps import compiled_width_of, mark_rows, store_compressed
+from transforms.kernels.compiling import inlined
+from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS, count_common, store_common
+from transforms.kernels.nodes import Arenas, Extension, Node
+from transforms.kernels.rows import END, keep_cells, list_rows
+
+# A node's whole subtree intersects at least about this many times as often as the node does alone.
+_SUBTREE_GROWTH = 2.0
+
+
+@inlined
+def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
+    """Rising counts keep the tree shallow, and its intersections few. All have the same `settled`."""
+    for index in range(1, len(extensions)):
+        item, count, place = extensions[index].item, extensions[index].count, extensions[index].place
+        while index > 0 and (extensions[index - 1].item > item if by_item else extensions[index - 1].count > count):
+            extensions[index] = extensions[index - 1]
+            index -= 1
+        extensions[index].item, extensions[index].count, extensions[index].place = item, count, place
+
+
+@inlined
+def _intersections(node: Node, whole: bool) -> float:
+    """Of opening all the node's children."""
+    size = node.stop - node.first
+    return size * (node.witness_stop - node.first - 1) if whole else size * (size - 1) / 2
+
+
+@inlined
+def _pays_to_compress(extensions: np.ndarray, parent: Node, child: Node, min_count: int, whole: bool) -> bool:
+    """Judges as if the extensions, which are sorted, were independent."""
+    in_all, joinable = float(child.count), 0
+    for index in range(len(extensions) - 1, -1, -1):
+        in_all *= extensions[index].count / child.count
+        joinable += in_all >= min_count
+    stored = child.witness_stop - child.first
+    intersections = (1 << min(joinable, 40)) * (1 + stored - joinable)
+    saved_words = parent.width - compiled_width_of(child.count - max(int(in_all), parent.settled))
+    saving = max(_SUBTREE_GROWTH * _intersections(child, whole), intersections) * saved_words * costs.VECTOR
+    return saving > stored * parent.width * costs.COMPRESSED_VECTOR
+
+
+@inlined
+def choose_layout(arenas: Arenas, parent: Node, child: Node, min_count: int, whole: bool) -> None:
+    """Sets the child's layout, and how far the arenas must reach to hold it."""
+    extensions = arenas.extensions[child.first : child.stop]
+    if parent.as_rows:
+        listed = cells = 0
+        for index in range(child.first, child.witness_stop):
+            cells += arenas.extensions[index].count
+            listed = cells if index < child.stop else listed
+        as_rows = costs.cost_as_rows(listed, cells / child.count / (2 - whole))
+        child.as_rows = as_rows < costs.cost_as_bitmaps(child.count, _intersections(child, whole), costs.VECTOR)
+        if child.as_rows:
+            child.cells_stop += cells + child.count + listed
+            return
+    _sort_extensions(extensions, child.is_split)
+    if not parent.as_rows and parent.width > VECTOR_WORDS:
+        child.compresses = _pays_to_compress(extensions, parent, child, min_count, whole)
+    afresh = parent.as_rows or child.compresses
+    child.width = compiled_width_of(child.count - child.settled) if afresh else parent.width
+    child.words_stop += (child.witness_stop - child.first) * child.width
+    child.words_stop += child.compresses * (VECTOR_WORDS + parent.width)
+
+
+@inlined
+def room_needed(node: Node) -> tuple[int, int, int]:
+    """The extensions, cells and words that hold the node and let any child of it be opened."""
+    gathered = node.rows_stop - node.rows_start if node.as_rows else 0
+    cells = node.cells_stop + gathered + VECTOR_CELLS
+    return 2 * node.witness_stop - node.first, cells, node.words_stop + node.width + VECTOR_WORDS
+
+
+@inlined
+def store_in_all(words: np.ndarray, extensions: np.ndarray, own: int, target: int, width: int) -> None:
+    """Writes at `target` the tids of `own` that every extension has."""
+    store_common(words, own, extensions[0].place, width, target)
+    for index in range(1, len(extensions)):
+        store_common(words, target, extensions[index].place, width, target)
+
+
+@inlined
+def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: Node) -> None:
+    """In dense data most tids are in every extension, and compressing drops them, much as diffsets do."""
+    entries, words = arenas.extensions[child.first : child.witness_stop], arenas.words
+    mask_place = child.words_stop - parent.width
+    mask, own = words[mask_place : mask_place + parent.width], words[chosen.place :]
+    if child.compresses:
+        store_in_all(words, entries[: child.stop - child.first], chosen.place, mask_place, parent.width)
+        for index in range(parent.width):
+            mask[index] ^= own[index]
+        unsettled = count_common(words, mask_place, mask_place, parent.width)
+        child.settled, child.width = child.count - unsettled, compiled_width_of(unsettled)
+        child.words_stop = parent.words_stop + len(entries) * child.width
+    for index in range(len(entries)):
+        entry, place = entries[index], parent.words_stop + index * child.width
+        if child.compresses:
+            store_compressed(words[entry.place :], mask, words[place : place + child.width])
+            entry.settled = entry.count - count_common(words, place, place, child.width)
+        else:
+            store_common(words, chosen.place, entry.place, child.width, place)
+        entry.place = place
+
+
+@inlined
+def store_from_rows(arenas: Arenas, parent: Node, child: Node, whole: bool) -> None:
+    entries, cells, places = arenas.extensions[child.first : child.witness_stop], arenas.cells, arenas.places
+    for index in range(len(entries)):
+        places[entries[index].item] = 1
+    places[END] = 1
+    child.rows_stop = child.rows_start + keep_cells(cells[child.rows_start : child.rows_stop], places)
+    places[END] = 0
+
+    place = child.rows_stop if child.as_rows else parent.words_stop
+    for index in range(len(entries)):
+        # A witness is never chosen, so its rows need no list.
+        is_placed = not child.as_rows or child.first + index < child.stop
+        entries[index].place = places[entries[index].item] = place * is_placed
+        place += entries[index].count if child.as_rows else child.width
+    if child.as_rows:
+        list_rows(cells, child.rows_start, child.rows_stop, places, whole)
+    else:
+        arenas.words[parent.words_stop : child.words_stop] = 0
+        mark_rows(cells[child.rows_start : child.rows_stop], places, arenas.words)
+    for index in range(len(entries)):
+        places[entries[index].item] = 0

@@ -1,0 +1,58 @@
+"""`require_item`, pushed into the search.
+
+An itemset that holds some items occurs only in the baskets that hold them. So the other baskets are emptied, and the
+rest mined without those items, which are added to each result. That keeps what is closed and maximal.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from transforms import text
+from transforms.blocks import BlockSource
+from transforms.itemsets import ItemsetBatch
+from transforms.kernels.arrays import Lists, offsets_of
+from transforms.kernels.baskets import without_absent
+from transforms.kernels.dictionary import Coder, Dictionary
+from transforms.options import Selection
+from transforms.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Holding(BlockSource):
+    """The baskets of `source`, of which those that lack a `required` item are empty. They still count towards N."""
+
+    source: BlockSource
+    required: tuple[str, ...]
+
+    def coded_by(self, coder: Coder) -> Lists:
+        dictionary = Dictionary.of(text.from_arrow(text.strings(self.required)))
+        baskets = self.source.coded_by(dictionary.add)
+        holds = holds_all(baskets, range(len(self.required)))
+        held = baskets.take(np.flatnonzero(holds))
+        data, starts, stops = dictionary.texts.spans
+        used, codes = np.flatnonzero(np.bincount(held.values)), np.empty(len(dictionary), np.int32)
+        codes[used] = coder(data, starts[used], stops[used])
+        return without_absent(Lists(offsets_of(baskets.lengths * holds, np.int32), codes[held.values]))
+
+
+def holds_all(lists: Lists, values: Iterable[int]) -> np.ndarray:
+    holds = np.ones(lists.size, bool)
+    for value in values:
+        holds_value = np.zeros(lists.size, bool)
+        holds_value[np.searchsorted(lists.offsets, np.flatnonzero(lists.values == value), side="right") - 1] = True
+        holds &= holds_value
+    return holds
+
+
+def ranks_of(items: tuple[str, ...], vocabulary: Vocabulary) -> list[int]:
+    """-1 for an infrequent item, which no list holds."""
+    return vocabulary.dictionary.find(*text.from_arrow(text.strings(items)).spans).tolist()
+
+
+def selected_rows(batch: ItemsetBatch, selection: Selection) -> ItemsetBatch:
+    """Applies the filters that could not prune the search."""
+    holds = holds_all(batch.items, ranks_of(selection.required, batch.vocabulary))
+    kept = holds & (batch.items.lengths >= selection.min_length)
+    return batch if kept.all() else batch.take(np.flatnonzero(kept))

@@ -1,0 +1,213 @@
+"""`top_k`: bounds on its threshold, the pool that raises it in a group, and the merge of the groups' best.
+
+Itemsets rank by falling count, then the shorter, then by text.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import numpy as np
+import pyarrow.compute as pc
+
+from transforms.elements import Gather
+from transforms.itemsets import ItemsetBatch
+from transforms.kernels.arrays import Lists
+from transforms.kernels.families import ROWS_PER_BATCH, Families, count_by_length, expand, family_sizes
+from transforms.kernels.targets import MAXIMAL, Limits
+from transforms.options import Selection
+from transforms.pair_counts import PairCounts
+from transforms.tables import list_ranks
+from transforms.vocabulary import Vocabulary
+
+
+class Cut(NamedTuple):
+    """The last of the top has this count and length, and `places` of the itemsets that tie with it get in."""
+
+    bar: int
+    length: int
+    places: int
+
+    @classmethod
+    def find(cls, k: int, counts: np.ndarray, sizes: np.ndarray, lengths_at: Callable[[int], Counter[int]]) -> "Cut":
+        """`sizes[i]` itemsets have `counts[i]`. If they are fewer than k, the bar is 0."""
+        if sizes.sum() < k:
+            return cls(0, 0, 0)
+        falling = np.argsort(-counts)
+        bar = int(counts[falling[np.searchsorted(np.cumsum(sizes[falling]), k)]])
+        places = k - int(sizes[counts > bar].sum())
+        for length, tied in sorted(lengths_at(bar).items()):
+            if tied >= places:
+                return cls(bar, length, places)
+            places -= tied
+        raise AssertionError("The sizes and the lengths disagree.")
+
+
+def _kth_highest(counts: np.ndarray, k: int) -> int:
+    return int(np.partition(counts, -k)[-k]) if len(counts) >= k else 0
+
+
+def _sure_item_counts(vocabulary: Vocabulary, selection: Selection) -> np.ndarray:
+    """Counts that distinct results are known to have, from the single items."""
+    required = len(vocabulary.required)
+    if selection.target == "closed" and selection.min_length <= required + 1 and not selection.max_length:
+        return np.unique(vocabulary.counts)  # Items with different counts have different closures.
+    has_singles = selection.target == "all" or (selection.target == "generators" and not selection.required)
+    return vocabulary.counts if has_singles and selection.allows(required + 1) else vocabulary.counts[:0]
+
+
+def bounded_by_items(vocabulary: Vocabulary, selection: Selection) -> Vocabulary:
+    bound = _kth_highest(_sure_item_counts(vocabulary, selection), selection.top_k) if selection.top_k else 0
+    return vocabulary.at_least(max(bound, vocabulary.min_count))
+
+
+class BoundByPairs(beam.PTransform):
+    """In: `PairCounts`. Out: those that reach the k-th count of items and pairs, and a vocabulary that has it."""
+
+    def __init__(self, vocabulary: beam.PCollection[Vocabulary], selection: Selection) -> None:
+        super().__init__()
+        self._vocabulary, self._selection = vocabulary, selection
+
+    def expand(self, pair_counts: beam.PCollection[PairCounts]) -> Any:
+        sure = beam.Map(_sure_pair_counts, beam.pvalue.AsSingleton(self._vocabulary), self._selection)
+        raised = (self._vocabulary, pair_counts | sure) | Gather(partial(_raised, self._selection), Vocabulary)
+        return pair_counts | beam.FlatMap(_reaching, beam.pvalue.AsSingleton(raised)), raised
+
+
+def _sure_pair_counts(pairs: PairCounts, vocabulary: Vocabulary, selection: Selection) -> Any:
+    counts = pairs.counts if selection.allows(len(vocabulary.required) + 2) else pairs.counts[:0]
+    if selection.target == "generators" and len(counts) and not selection.required:
+        counts = counts[counts < vocabulary.counts[pairs.prefixes]]
+    elif selection.target != "all":
+        counts = counts[:0]
+    return np.sort(counts)[::-1][: selection.top_k].copy()
+
+
+def _raised(selection: Selection, vocabularies: list[Vocabulary], sure: list[np.ndarray]) -> Vocabulary:
+    (vocabulary,) = vocabularies
+    bound = _kth_highest(np.concatenate([_sure_item_counts(vocabulary, selection), *sure]), selection.top_k or 1)
+    return replace(vocabulary, min_count=max(bound, vocabulary.min_count))
+
+
+def _reaching(pairs: PairCounts, vocabulary: Vocabulary) -> Iterator[PairCounts]:
+    if (kept := pairs.counts >= vocabulary.min_count).any():
+        yield PairCounts(*(column[kept] for column in vars(pairs).values()))
+
+
+class Pool:
+    """The best families that one group has found. `limits` keep the search to what could still get in."""
+
+    def __init__(self, k: int, limits: Limits) -> None:
+        self._k, self.limits, self._cut = k, limits, Cut(0, 0, 0)
+        self._parts: list[Families] = []
+        self._settled = self._fresh = 0
+
+    def add(self, families: Families) -> None:
+        self._parts.append(families.take(np.flatnonzero(families.counts >= self._cut.bar)))
+        self._fresh += len(self._parts[-1].counts)
+        if 4 * self._fresh > self._settled:
+            self._settle()
+
+    def best(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
+        pool, (bar, length, places), limits = self._settle(), self._cut, self.limits
+        above, on_bar = (pool.take(np.flatnonzero(rows)) for rows in (pool.counts > bar, pool.counts == bar))
+        for families, longest in ((above, limits.max_length), (on_bar, length - 1)):
+            yield from (
+                ItemsetBatch.found(vocabulary, *found) for found in expand(families, limits.min_length, longest)
+            )
+        ties = (ItemsetBatch.found(vocabulary, *found) for found in _ties(on_bar, length, places, vocabulary))
+        yield from _first_by_text(ties, places)
+
+    def _settle(self) -> Families:
+        pool, lengths = Families.joining(self._parts), (self.limits.min_length, self.limits.max_length)
+        self._cut = cut = Cut.find(
+            self._k,
+            pool.counts,
+            family_sizes(pool, *lengths, most=self._k),
+            lambda bar: count_by_length(pool.take(np.flatnonzero(pool.counts == bar)), *lengths),
+        )
+        if cut.bar:
+            # What is maximal depends on the user's threshold, so that one stays.
+            min_count = self.limits.min_count if self.limits.target == MAXIMAL else cut.bar
+            self.limits = self.limits._replace(min_count=min_count, bar=cut.bar, tie_length=cut.length)
+            pool = pool.take(np.flatnonzero(pool.counts - (pool.core_lengths > cut.length) >= cut.bar))
+        self._parts, self._settled, self._fresh = [pool], len(pool.counts), 0
+        return pool
+
+
+def _ties(families: Families, length: int, places: int, vocabulary: Vocabulary) -> Iterator[tuple[Lists, np.ndarray]]:
+    """The itemsets of one length. A vast family lists them in the order of their text, and stops early."""
+    is_vast = family_sizes(families, length, length, most=places + ROWS_PER_BATCH) == places + ROWS_PER_BATCH
+    yield from expand(families.take(np.flatnonzero(~is_vast)), length, length)
+    for row in np.flatnonzero(is_vast):
+        family, listed = families.take(np.array([row])), 0
+        optional = family.items.values[family.core_lengths[0] :]
+        optional[:] = optional[np.array(pc.sort_indices(vocabulary.names.take(optional)))]
+        for items, counts in expand(family, length, length):
+            yield items, counts
+            if (listed := listed + len(counts)) >= places:
+                break
+
+
+def _first_by_text(batches: Iterable[ItemsetBatch], places: int) -> list[ItemsetBatch]:
+    def trimmed(held: list[ItemsetBatch]) -> list[ItemsetBatch]:
+        items, counts = Lists.joining([batch.items for batch in held]), np.concatenate([batch.counts for batch in held])
+        first = np.argsort(list_ranks(held[0].vocabulary.by_text(items)))[:places]
+        return [ItemsetBatch(held[0].vocabulary, items, counts).take(first)]
+
+    held: list[ItemsetBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) > 2 * places:
+            held = trimmed(held)
+    return trimmed(held) if held else []
+
+
+class KeepTop(beam.PTransform):
+    """In: a tuple of PCollections of `ItemsetBatch`. Out: likewise the top k of them, and their `Cut`.
+
+    Only a tally, and the itemsets that tie for the last place, go to one worker.
+    """
+
+    def __init__(self, k: int) -> None:
+        super().__init__()
+        self._k = k
+
+    def expand(self, batches: Any) -> Any:
+        every = batches | beam.Flatten().with_output_types(ItemsetBatch)
+        cut = (every | beam.Map(_tally),) | "Cut" >> Gather(partial(_cut_of, self._k), Cut)
+        sure = every | "Sure" >> beam.FlatMap(_placed, beam.pvalue.AsSingleton(cut), False)
+        tied = every | "Tied" >> beam.FlatMap(_placed, beam.pvalue.AsSingleton(cut), True)
+        winners = (tied, cut) | "BreakTies" >> Gather(_break_ties, list)
+        return (sure, winners | beam.FlatMap().with_output_types(ItemsetBatch)), cut
+
+
+def _tally(batch: ItemsetBatch) -> Any:
+    """Distinct counts and lengths, and how many itemsets have each."""
+    longest = 1 + int(batch.items.lengths.max(initial=0))
+    keys, sizes = np.unique(batch.counts * longest + batch.items.lengths, return_counts=True)
+    return np.stack([*np.divmod(keys, longest), sizes])
+
+
+def _cut_of(k: int, tallies: list[np.ndarray]) -> Cut:
+    counts, lengths, sizes = np.concatenate([np.empty((3, 0), np.int64), *tallies], axis=1)
+
+    def lengths_at(bar: int) -> Counter[int]:
+        return +Counter(dict(enumerate(np.bincount(lengths[counts == bar], sizes[counts == bar]).astype(int).tolist())))
+
+    return Cut.find(k, counts, sizes, lengths_at)
+
+
+def _placed(batch: ItemsetBatch, cut: Any, tied: bool) -> Iterator[ItemsetBatch]:
+    on_bar, lengths = batch.counts == cut.bar, batch.items.lengths
+    rows = on_bar & (lengths == cut.length) if tied else (batch.counts > cut.bar) | on_bar & (lengths < cut.length)
+    if rows.any():
+        placed = [batch.take(np.flatnonzero(rows))]
+        yield from _first_by_text(placed, cut.places) if tied else placed
+
+
+def _break_ties(tied: list[ItemsetBatch], cuts: list[Cut]) -> list[ItemsetBatch]:
+    return _first_by_text(tied, cuts[0].places)
