@@ -78,12 +78,12 @@ class EclatPerGroup(beam.PTransform):
         return (mined.found, mined.reports) if self._with_reports else mined.found
 
 
-def _limits(group: TidListGroup, selection: Selection) -> Limits:
+def limits_for(group: TidListGroup, selection: Selection) -> Limits:
     """In the search's terms, which leave out the required items."""
     required = len(group.vocabulary.required)
     shortest = 1 if selection.needs_whole_baskets else group.min_length
     lengths = max(selection.min_length - required, shortest), selection.longest - required
-    return Limits(group.vocabulary.min_count, *lengths, TARGETS.index(selection.target))
+    return Limits(group.vocabulary.min_count, *lengths, TARGETS.index(selection.target)).raised_to(group.bar)
 
 
 def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
@@ -100,10 +100,9 @@ def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, ta
 
 
 def _top_itemsets(group: TidListGroup, top_k: int, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
-    """The classes of the commonest items go first: they are the smallest, and raise the bar the most."""
     pool = Pool(top_k, limits)
-    for classes in reversed(group.classes):
-        search = classes._replace(tasks=classes.tasks[::-1].copy()).search(pool.limits)
+    for search in group.searches_from_commonest(limits):
+        search.limits = pool.limits
         for families in search:
             pool.add(families)
             search.limits = pool.limits
@@ -113,7 +112,7 @@ def _top_itemsets(group: TidListGroup, top_k: int, limits: Limits, tally: Counte
 
 
 def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
-    started, limits = time.perf_counter(), _limits(group, selection)
+    started, limits = time.perf_counter(), limits_for(group, selection)
     tally: Counter[int] = Counter()
     if limits.min_length <= limits.max_length and selection.top_k:
         yield from _top_itemsets(group, selection.top_k, limits, tally)

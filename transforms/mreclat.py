@@ -24,7 +24,8 @@ from transforms.partition import PartitionGroups
 from transforms.ranking import RankItems
 from transforms.required_items import Holding, selected_rows
 from transforms.tid_lists import GroupTidLists
-from transforms.top import BoundByPairs, Cut, KeepTop, bounded_by_items
+from transforms.top import Cut, KeepTop
+from transforms.top_bounds import BoundByPairs, BoundByTrials, bounded_by_items
 from transforms.vocabulary import Vocabulary
 
 
@@ -53,6 +54,8 @@ class MineByMREclat(BatchMiner):
 
             # C. Redistribution, and Eclat in parallel.
             groups = ranked | EmitPairs(plan) | GroupTidLists(plan)
+            if searched.top_k:
+                groups = groups | BoundByTrials(plan, searched)
             mined, group_reports = groups | EclatPerGroup.selecting(searched).with_reports()
             batches.append(mined | KeepGenerators(vocabulary) if selection.target == "generators" else mined)
             reports.append(group_reports)

@@ -15,7 +15,8 @@ from transforms.coding import batch_element, bytes_in
 from transforms.emit_pairs import PairBatch, unpack
 from transforms.errors import UserError, quoted
 from transforms.kernels.bitmaps import mark_tids, width_of
-from transforms.kernels.search import whole_classes
+from transforms.kernels.search import Search, whole_classes
+from transforms.kernels.targets import Limits
 from transforms.option_types import whole_number
 from transforms.options import Threshold
 from transforms.plan import Plan
@@ -37,6 +38,7 @@ class TidListGroup:
     weight: float = 0.0
     shuffled_bytes: int = 0
     min_length: int = 2  # Shorter itemsets are found elsewhere.
+    bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
 
     @classmethod
     def from_tid_lists(
@@ -53,6 +55,10 @@ class TidListGroup:
         ranks = {name: rank for rank, name in enumerate(sorted({*by_prefix}.union(*by_prefix.values())))}
         vocabulary = Vocabulary(text.strings([*ranks]), np.zeros(len(ranks), np.int64), baskets, min_count)
         return cls(vocabulary, [_class_of(prefix, seconds, ranks) for prefix, seconds in by_prefix.items()])
+
+    def searches_from_commonest(self, limits: Limits) -> Iterator[Search]:
+        """The classes of the commonest items are the smallest, and raise a bar the most."""
+        return (classes._replace(tasks=classes.tasks[::-1].copy()).search(limits) for classes in reversed(self.classes))
 
     def __iter__(self) -> Iterator[tuple[tuple[str, str], BitMap]]:
         names = self.vocabulary.names.to_pylist()

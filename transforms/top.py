@@ -1,11 +1,10 @@
-"""`top_k`: bounds on its threshold, the pool that raises it in a group, and the merge of the groups' best.
+"""`top_k`: the pool that raises the threshold while a group is mined, and the merge of the groups' best.
 
 Itemsets rank by falling count, then the shorter, then by text.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,9 +16,7 @@ from transforms.elements import Gather
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists
 from transforms.kernels.families import ROWS_PER_BATCH, Families, count_by_length, expand, family_sizes
-from transforms.kernels.targets import MAXIMAL, Limits
-from transforms.options import Selection
-from transforms.pair_counts import PairCounts
+from transforms.kernels.targets import Limits
 from transforms.tables import list_ranks
 from transforms.vocabulary import Vocabulary
 
@@ -46,73 +43,23 @@ class Cut(NamedTuple):
         raise AssertionError("The sizes and the lengths disagree.")
 
 
-def _kth_highest(counts: np.ndarray, k: int) -> int:
-    return int(np.partition(counts, -k)[-k]) if len(counts) >= k else 0
-
-
-def _sure_item_counts(vocabulary: Vocabulary, selection: Selection) -> np.ndarray:
-    """Counts that distinct results are known to have, from the single items."""
-    required = len(vocabulary.required)
-    if selection.target == "closed" and selection.min_length <= required + 1 and not selection.max_length:
-        return np.unique(vocabulary.counts)  # Items with different counts have different closures.
-    has_singles = selection.target == "all" or (selection.target == "generators" and not selection.required)
-    return vocabulary.counts if has_singles and selection.allows(required + 1) else vocabulary.counts[:0]
-
-
-def bounded_by_items(vocabulary: Vocabulary, selection: Selection) -> Vocabulary:
-    bound = _kth_highest(_sure_item_counts(vocabulary, selection), selection.top_k) if selection.top_k else 0
-    return vocabulary.at_least(max(bound, vocabulary.min_count))
-
-
-class BoundByPairs(beam.PTransform):
-    """In: `PairCounts`. Out: those that reach the k-th count of items and pairs, and a vocabulary that has it."""
-
-    def __init__(self, vocabulary: beam.PCollection[Vocabulary], selection: Selection) -> None:
-        super().__init__()
-        self._vocabulary, self._selection = vocabulary, selection
-
-    def expand(self, pair_counts: beam.PCollection[PairCounts]) -> Any:
-        sure = beam.Map(_sure_pair_counts, beam.pvalue.AsSingleton(self._vocabulary), self._selection)
-        raised = (self._vocabulary, pair_counts | sure) | Gather(partial(_raised, self._selection), Vocabulary)
-        return pair_counts | beam.FlatMap(_reaching, beam.pvalue.AsSingleton(raised)), raised
-
-
-def _sure_pair_counts(pairs: PairCounts, vocabulary: Vocabulary, selection: Selection) -> Any:
-    counts = pairs.counts if selection.allows(len(vocabulary.required) + 2) else pairs.counts[:0]
-    if selection.target == "generators" and len(counts) and not selection.required:
-        counts = counts[counts < vocabulary.counts[pairs.prefixes]]
-    elif selection.target != "all":
-        counts = counts[:0]
-    return np.sort(counts)[::-1][: selection.top_k].copy()
-
-
-def _raised(selection: Selection, vocabularies: list[Vocabulary], sure: list[np.ndarray]) -> Vocabulary:
-    (vocabulary,) = vocabularies
-    bound = _kth_highest(np.concatenate([_sure_item_counts(vocabulary, selection), *sure]), selection.top_k or 1)
-    return replace(vocabulary, min_count=max(bound, vocabulary.min_count))
-
-
-def _reaching(pairs: PairCounts, vocabulary: Vocabulary) -> Iterator[PairCounts]:
-    if (kept := pairs.counts >= vocabulary.min_count).any():
-        yield PairCounts(*(column[kept] for column in vars(pairs).values()))
-
-
 class Pool:
     """The best families that one group has found. `limits` keep the search to what could still get in."""
 
     def __init__(self, k: int, limits: Limits) -> None:
         self._k, self.limits, self._cut = k, limits, Cut(0, 0, 0)
         self._parts: list[Families] = []
-        self._settled = self._fresh = 0
+        self._fresh = 0
 
     def add(self, families: Families) -> None:
         self._parts.append(families.take(np.flatnonzero(families.counts >= self._cut.bar)))
-        self._fresh += len(self._parts[-1].counts)
-        if 4 * self._fresh > self._settled:
+        self._fresh += int(family_sizes(self._parts[-1], *self.limits.lengths, most=self._k).sum())
+        if self._fresh >= (self._k // 4 if self._cut.bar else self._k):
             self._settle()
 
     def best(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
-        pool, (bar, length, places), limits = self._settle(), self._cut, self.limits
+        pool = self._settle() if self._cut.bar else Families.joining(self._parts)
+        (bar, length, places), limits = self._cut, self.limits
         above, on_bar = (pool.take(np.flatnonzero(rows)) for rows in (pool.counts > bar, pool.counts == bar))
         for families, longest in ((above, limits.max_length), (on_bar, length - 1)):
             yield from (
@@ -122,7 +69,7 @@ class Pool:
         yield from _first_by_text(ties, places)
 
     def _settle(self) -> Families:
-        pool, lengths = Families.joining(self._parts), (self.limits.min_length, self.limits.max_length)
+        pool, lengths = Families.joining(self._parts), self.limits.lengths
         self._cut = cut = Cut.find(
             self._k,
             pool.counts,
@@ -130,11 +77,9 @@ class Pool:
             lambda bar: count_by_length(pool.take(np.flatnonzero(pool.counts == bar)), *lengths),
         )
         if cut.bar:
-            # What is maximal depends on the user's threshold, so that one stays.
-            min_count = self.limits.min_count if self.limits.target == MAXIMAL else cut.bar
-            self.limits = self.limits._replace(min_count=min_count, bar=cut.bar, tie_length=cut.length)
+            self.limits = self.limits.raised_to(cut.bar)._replace(tie_length=cut.length)
             pool = pool.take(np.flatnonzero(pool.counts - (pool.core_lengths > cut.length) >= cut.bar))
-        self._parts, self._settled, self._fresh = [pool], len(pool.counts), 0
+        self._parts, self._fresh = [pool], 0
         return pool
 
 

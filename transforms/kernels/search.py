@@ -36,7 +36,7 @@ def whole_classes(prefixes: np.ndarray) -> np.ndarray:
 class Search:
     """Iterating mines `tasks`, in which a class's parts are neighbours. Each result lasts until the next is asked for.
 
-    `limits` may be made stricter between two results.
+    `limits` may be made stricter between two results. Iterating again starts afresh.
     """
 
     def __init__(
@@ -92,6 +92,7 @@ class Search:
 
     def __iter__(self) -> Iterator[Families]:
         progress, found = np.zeros(1, _PROGRESS), Families.buffer(len(self._stack))
+        self._stack["next"][0] = 0
         while progress["depth"][0] != _DONE:
             arenas = self._arenas
             yield found.first(_advance(self._stack, arenas, self._tasks, self.limits, progress, found))

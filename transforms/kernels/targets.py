@@ -34,6 +34,14 @@ class Limits(NamedTuple):
     bar: int = 0
     tie_length: int = _LONGEST
 
+    @property
+    def lengths(self) -> tuple[int, int]:
+        return self.min_length, self.max_length
+
+    def raised_to(self, bar: int) -> "Limits":
+        """What is maximal depends on the user's threshold, so for that target it stays."""
+        return self._replace(bar=bar, min_count=self.min_count if self.target == MAXIMAL else max(bar, self.min_count))
+
 
 def needs_whole_baskets(target: int) -> bool:
     return target in (CLOSED, MAXIMAL)
