@@ -25,7 +25,7 @@ from transforms.ranking import RankItems
 from transforms.required_items import Holding, selected_rows
 from transforms.tid_lists import GroupTidLists
 from transforms.top import Cut, KeepTop
-from transforms.top_bounds import BoundByPairs, BoundByTrials, bounded_by_items
+from transforms.top_bounds import BoundByCommonest, BoundByPairs, BoundByTrials, bounded_by_items
 from transforms.vocabulary import Vocabulary
 
 
@@ -39,6 +39,8 @@ class MineByMREclat(BatchMiner):
         vocabulary = blocks | CountItems(**self.threshold.as_dict())
         if not selection.is_plain:
             vocabulary = vocabulary | "Fit" >> beam.Map(_fitted, selection)
+        if BoundByCommonest.applies_to(selection):
+            vocabulary = blocks | BoundByCommonest(vocabulary, selection)
         batches = [vocabulary | "Shortest" >> beam.FlatMap(_shortest, searched)]
         reports = []
         if selection.longest > 1 or selection.needs_whole_baskets:

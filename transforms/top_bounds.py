@@ -8,20 +8,25 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
+from transforms.blocks import BlockSource
 from transforms.eclat import limits_for
 from transforms.elements import Gather
+from transforms.emit_pairs import EmitPairs
 from transforms.kernels.families import family_sizes
 from transforms.kernels.search import Search
 from transforms.kernels.targets import Limits
 from transforms.options import Selection
-from transforms.pair_counts import PairCounts
+from transforms.pair_counts import CountPairs, PairCounts
+from transforms.partition import PartitionGroups
 from transforms.plan import Plan
-from transforms.tid_lists import TidListGroup
+from transforms.ranking import RankItems
+from transforms.tid_lists import GroupTidLists, TidListGroup
 from transforms.vocabulary import Vocabulary
 
 # Results grow about as fast as this power of the threshold falls. A step that overshoots is cut short.
 _GROWTH = 2.5
 _STEPS = 1.25, 4.0
+_COMMONEST = 128
 
 
 def _kth_highest(counts: np.ndarray, k: int) -> int:
@@ -89,6 +94,56 @@ class BoundByTrials(beam.PTransform):
     def expand(self, groups: beam.PCollection[TidListGroup]) -> beam.PCollection[TidListGroup]:
         tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(self._plan), self._selection)
         return groups | "SetBar" >> beam.Map(_with_bar, beam.pvalue.AsList(tallies), self._selection.top_k)
+
+
+class BoundByCommonest(beam.PTransform):
+    """In: blocks. Out: the vocabulary, cut at a count that k itemsets of its commonest items alone reach.
+
+    That spares counting the pairs of countless rare items. It also bounds generators, which no search can count by
+    itself: each closed itemset has a generator of its own, with the same count.
+    """
+
+    def __init__(self, vocabulary: beam.PCollection[Vocabulary], selection: Selection) -> None:
+        super().__init__()
+        self._vocabulary, self._selection = vocabulary, selection
+
+    @staticmethod
+    def applies_to(selection: Selection) -> bool:
+        """An itemset that is closed among some items is part of a longer one, with the same count, among all."""
+        if selection.target == "generators":
+            return (
+                bool(selection.top_k) and selection.min_length == 1 and not (selection.max_length or selection.required)
+            )
+        return bool(selection.top_k) and (
+            selection.target == "all" or (selection.target == "closed" and not selection.max_length)
+        )
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
+        always = self._selection.target == "generators"
+        selection = replace(self._selection, target="closed") if always else self._selection
+        few = self._vocabulary | "Commonest" >> beam.Map(_commonest, always, selection.needs_whole_baskets)
+        ranked = blocks | "IfNeeded" >> beam.FlatMap(_if_any_item, beam.pvalue.AsSingleton(few)) | RankItems(few)
+        plan = ranked | CountPairs(few, **selection.as_dict()) | PartitionGroups(few, balance="paper")
+        groups = ranked | EmitPairs(plan) | GroupTidLists(plan)
+        tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(plan), selection)
+        return (self._vocabulary, tallies) | "Cut" >> Gather(partial(_cut_at_kth, selection.top_k), Vocabulary)
+
+
+def _commonest(vocabulary: Vocabulary, always: bool, whole: bool) -> Vocabulary:
+    kept = _COMMONEST if vocabulary.first_tabled else len(vocabulary) * always
+    first = len(vocabulary) - kept
+    return replace(
+        vocabulary, names=vocabulary.names[first:], counts=vocabulary.counts[first:], keeps_baskets_whole=whole
+    )
+
+
+def _if_any_item(source: BlockSource, vocabulary: Vocabulary) -> Iterator[BlockSource]:
+    if len(vocabulary):
+        yield source
+
+
+def _cut_at_kth(k: Any, vocabularies: list[Vocabulary], tallies: list[np.ndarray]) -> Vocabulary:
+    return vocabularies[0].at_least(max(vocabularies[0].min_count, _count_of_kth(_merged(tallies), k)))
 
 
 def _merged(tallies: list[np.ndarray]) -> np.ndarray:

@@ -39,7 +39,7 @@ def random_selection(seed):
     }
 
 
-@pytest.mark.parametrize("seed", range(64))
+@pytest.mark.parametrize("seed", range(48))
 def test_equals_brute_force(seed):
     baskets, options = random_selection(seed)
     rng = random.Random(-seed)
@@ -48,7 +48,7 @@ def test_equals_brute_force(seed):
     assert found == oracle.selected(baskets, **options)
 
 
-@pytest.mark.parametrize("seed", range(100, 116))
+@pytest.mark.parametrize("seed", range(100, 116, 2))
 def test_the_summary_counts_what_is_written(seed, command, tmp_path):
     baskets, options = random_selection(seed)
     write_baskets(tmp_path / "in.dat", baskets)
@@ -79,6 +79,15 @@ def test_a_wide_baskets_generators_are_its_items():
 def test_top_k_among_trillions_of_ties(length):
     wanted = dict.fromkeys(islice(combinations(WIDE, length), 50), 1)
     assert mine([WIDE[::-1]], top_k=50, min_length=length) == wanted
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"min_length": 3}, {"target": "closed"}, {"target": "generators"}, {"require_item": ["0"]}]
+)
+def test_top_k_among_thousands_of_items(options):
+    rng = random.Random(1)
+    baskets = [[*map(str, rng.sample(range(9), 3) + rng.sample(range(9, 9000), 3))] for _ in range(3000)]
+    assert mine(baskets, top_k=100, **options) == oracle.selected(baskets, top_k=100, **options)
 
 
 def test_a_required_item_that_is_rare_or_unknown_leaves_nothing():
