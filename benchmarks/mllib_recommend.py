@@ -21,7 +21,7 @@ def main(training: str, min_count: str, confidence: str, carts: str) -> None:
         sample.count()
         predicted = model.transform(sample)  # This collects and broadcasts the rules, which is not timed.
         started = time.perf_counter()
-        items = predicted.selectExpr("sum(size(prediction))").first()[0]
+        items = predicted.selectExpr("sum(size(prediction))").collect()[0][0]
         seconds = time.perf_counter() - started
         print(json.dumps([model.associationRules.count(), items, seconds]))
 
