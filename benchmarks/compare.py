@@ -9,12 +9,18 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import mining
+from benchmarks import engines, mining, tables
 from benchmarks.bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     suite.__name__: suite
-    for suite in (mining.mreclat, mining.shuffle, mining.start_up, mining.apriori, mining.rules, mining.recommend)
+    for suites in (
+        (mining.mreclat, mining.shuffle, mining.start_up, mining.apriori, mining.rules, mining.recommend),
+        (mining.targets, mining.top_k),
+        (tables.long_tables, tables.frames, tables.repeated_call),
+        (engines.engines, engines.mllib),
+    )
+    for suite in suites
 }
 
 

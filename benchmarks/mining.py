@@ -69,3 +69,19 @@ def recommend(bench: Bench) -> None:
     whole = seconds * 1_000_000 / size
     ratio = whole / ours.seconds
     print(f"  {'mllib-transform':22} {seconds:.1f} s for {size:,}, so {whole:.0f} s, {ratio:.0f} times as long")
+
+
+def targets(bench: Bench) -> None:
+    for job in (jobs.T10, jobs.T40, jobs.DENSE, jobs.ORDERS):
+        for target in ("closed", "maximal"):
+            bench.race("mreclat", job, [f"pyfim-eclat-{target}", f"pyfim-fpgrowth-{target}"], "--target", target)
+
+
+def top_k(bench: Bench) -> None:
+    for job, k in ((jobs.T10, 1000), (jobs.T10, 300_000), (jobs.T40, 3_000_000), (jobs.DOCUMENTS, 1_000_000)):
+        options = "--input", job.input(), "--output", bench.scratch / "out", "--overwrite"
+        unaided = time_module("pipelines.mreclat", *options, "--top_k", k, repeats=bench.repeats)
+        reached = bench.summary()["min_count"]
+        handed = bench.mine("mreclat", job.input(), reached, repeats=bench.repeats)
+        print(f"\n{job.title.rpartition(',')[0]}: the top {k:,} reach {reached:,}\n  {'--min_count':22} {handed}")
+        print(f"  {'--top_k':22} {unaided}, {unaided.seconds / handed.seconds:.1f} times as long", flush=True)

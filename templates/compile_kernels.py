@@ -9,7 +9,7 @@ from pipelines import apriori, mreclat, recommend
 
 _JOBS = (
     (mreclat, "--count_only --groups=5 --balance=paper"),
-    (mreclat, "--output_format=fimi"),
+    (mreclat, "--output_format=fimi --target=generators --top_k=100"),
     (mreclat, "--output_format=jsonl --min_confidence=0.5"),
     (apriori, "--output_format=csv --min_confidence=0.5 --max_consequent_length=0 --prune_redundant"),
     (mreclat, "--min_confidence=0.5"),

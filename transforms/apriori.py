@@ -40,6 +40,7 @@ class MineByApriori(BatchMiner):
             batches, vocabulary, summary = baskets | MineByMREclat(self.threshold, self.selection, self.grouping)
             return batches, vocabulary, summary | beam.Map(_as_handed_over)
         selection, blocks = self.selection, baskets | AsBlocks()
+        deepest = levels.deepest_level(baskets.pipeline)
 
         # Steps 1 to 3: C1 and L1.
         vocabulary = blocks | CountItems(**self.threshold.as_dict())
@@ -55,7 +56,7 @@ class MineByApriori(BatchMiner):
             if selection.longest > 2:
                 shards = baskets.pipeline | "Shards" >> _ShardNumbers()
                 remaining = ranked | "JoinBlocks" >> beam.ParDo(_JoinBlocks())
-            for length in range(3, min(selection.longest, levels.DEEPEST_LEVEL) + 1):
+            for length in range(3, min(selection.longest, deepest) + 1):
                 candidates = shards | f"Candidates{length}" >> JoinAndPrune(found[-1], selection)
                 level, remaining = remaining | f"Level{length}" >> CountCandidates(candidates, vocabulary)
                 found.append(level)
@@ -68,7 +69,7 @@ class MineByApriori(BatchMiner):
         if selection.longest > 2:
             # Whatever outlives the last level goes to the Eclat stages, which otherwise get nothing to do.
             sizes = beam.pvalue.AsList(reports[0])
-            unfinished = pair_counts | "IfHandedOver" >> beam.FlatMap(_if_handed_over, sizes, selection)
+            unfinished = pair_counts | "IfHandedOver" >> beam.FlatMap(_if_handed_over, sizes, selection, deepest)
             plan = unfinished | PartitionGroups(vocabulary, **self.grouping.as_dict())
             groups = ranked | EmitPairs(plan) | GroupTidLists(plan) | "SkipFound" >> beam.Map(_skip_found, sizes)
             mined, group_reports = groups | EclatPerGroup(**selection.as_dict()).with_reports()
@@ -83,8 +84,8 @@ class Apriori(RowMiner):
 
         itemsets = baskets | Apriori(min_support=0.01)
 
-    It takes the options of `MREclat`, and gives the same rows. Up to 20 levels are unrolled, fewer under `max_length`.
-    Past that, or past the budget of candidates in `levels`, the Eclat stages find the rest.
+    It takes the options of `MREclat`, and gives the same rows. Up to 20 levels are unrolled (10 on Flink), fewer under
+    `max_length`. Past that, or past the budget of candidates in `levels`, the Eclat stages find the rest.
     """
 
     miner = MineByApriori
@@ -144,8 +145,10 @@ def _by_level(parts: list[LevelSize]) -> list[LevelSize]:
     return [LevelSize.total(list(same)) for _, same in groupby(sorted(parts), key=lambda part: part.length)]
 
 
-def _if_handed_over(pairs: PairCounts, sizes: list[LevelSize], selection: Selection) -> Iterator[PairCounts]:
-    if _by_level(sizes)[-1].hands_over(selection):
+def _if_handed_over(
+    pairs: PairCounts, sizes: list[LevelSize], selection: Selection, deepest: int
+) -> Iterator[PairCounts]:
+    if _by_level(sizes)[-1].hands_over(selection, deepest):
         yield pairs
 
 

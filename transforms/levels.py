@@ -19,15 +19,21 @@ from transforms.kernels.rows import cut_rows, with_items
 from transforms.options import Selection
 from transforms.pair_counts import PairCounts
 from transforms.ranking import RankedBlock
-from transforms.shuffling import GroupBySlot, worker_count
+from transforms.shuffling import GroupBySlot, engine_of, worker_count
 from transforms.vocabulary import Vocabulary
 
 DEEPEST_LEVEL = 20
+# Flink's planner walks every path through a graph, and each level more than doubles their number.
+_DEEPEST_LEVEL_ON_FLINK = 10
 # Every worker holds a level's candidates, so their number times their length has a budget.
 MOST_CANDIDATE_ITEMS = 1 << 28
 _MOST_CANDIDATE_ITEMS_TO_COUNT = 1 << 22  # Eclat can count without listing.
 _COUNTS_PER_PART = 1 << 22
 _MOST_BASKETS_HELD = 1 << 30  # Counts in a bundle are int32.
+
+
+def deepest_level(pipeline: beam.Pipeline) -> int:
+    return _DEEPEST_LEVEL_ON_FLINK if engine_of(pipeline) == "Flink" else DEEPEST_LEVEL
 
 
 class LevelSize(NamedTuple):
@@ -42,10 +48,10 @@ class LevelSize(NamedTuple):
     def total(cls, parts: list["LevelSize"]) -> "LevelSize":
         return cls(parts[0].length, *(sum(column) for column in list(zip(*parts, strict=True))[1:]))
 
-    def hands_over(self, selection: Selection) -> bool:
+    def hands_over(self, selection: Selection, deepest: int | None = None) -> bool:
         """Whether there may be longer itemsets, which the next level will not count."""
         budget = _MOST_CANDIDATE_ITEMS_TO_COUNT if selection.count_only else MOST_CANDIDATE_ITEMS
-        too_much = self.length == DEEPEST_LEVEL or self.joins * (self.length + 1) > budget
+        too_much = self.length == deepest or self.joins * (self.length + 1) > budget
         return too_much and self.joins > 0 and self.length < selection.longest
 
 

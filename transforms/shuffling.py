@@ -28,7 +28,7 @@ def usable_cores() -> int:
 def worker_count(pipeline: beam.Pipeline) -> int:
     """How many bundles the pipeline's engine runs at once."""
     options = pipeline.options
-    match _engine(pipeline):
+    match engine_of(pipeline):
         case "Flink":
             parallelism = options.view_as(FlinkRunnerOptions).parallelism
             return parallelism if parallelism > 0 else usable_cores()
@@ -59,7 +59,7 @@ class GroupBySlot(beam.PTransform):
     """
 
     def expand(self, keyed: beam.PCollection[tuple[int, Any]]) -> beam.PCollection[tuple[int, Any]]:
-        slot_of = {"Flink": _flink_slot, "Spark": _spark_slot}.get(_engine(keyed.pipeline))
+        slot_of = {"Flink": _flink_slot, "Spark": _spark_slot}.get(engine_of(keyed.pipeline))
         if slot_of is None:
             return keyed | beam.GroupByKey()
         # The hints pick the coders: the value's own, and for the key the varint that the hashes are taken from.
@@ -73,7 +73,7 @@ class GroupBySlot(beam.PTransform):
         return grouped | "RestoreKeys" >> beam.Map(_with_own_key).with_output_types(grouped.element_type)
 
 
-def _engine(pipeline: beam.Pipeline) -> str:
+def engine_of(pipeline: beam.Pipeline) -> str:
     # By name, since importing every runner is slow.
     return type(pipeline.runner).__name__.removeprefix("Test").removesuffix("Runner")
 

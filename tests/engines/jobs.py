@@ -1,6 +1,7 @@
 """Runs the real commands as a user would, and compares their results with those of the in-process engine."""
 
 import random
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -58,8 +59,9 @@ def run(name, *arguments, status=0):
 
 def run_and_compare(folder, flags, name, *arguments):
     """Returns the summary of the engine's result, which is in `folder / "engine"`."""
-    printed = run(name, *arguments, "--output", folder / "engine", *flags)
-    assert printed == run(name, *arguments, "--output", folder / "expected")
+    stdout, stderr = run(name, *arguments, "--output", folder / "engine", *flags)
+    stdout = re.sub(r"Apriori handed .*\n", "", stdout)  # On Flink it unrolls fewer levels.
+    assert (stdout, stderr) == run(name, *arguments, "--output", folder / "expected")
     assert_same_result(folder / "engine", folder / "expected")
     return summary_of(folder / "engine")
 
