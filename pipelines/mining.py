@@ -1,12 +1,10 @@
 """The graph of a mining job: read, mine, find rules, write."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
 
 from pipelines.command import Command, format_for, options_used
 from transforms.apriori import MineByApriori
@@ -16,8 +14,8 @@ from transforms.io.item_edits import with_items_in_case
 from transforms.io.read import ReadBaskets
 from transforms.io.result_folder import ResultFolder
 from transforms.io.write import WriteResult
-from transforms.itemsets import ITEMSETS, ItemsetBatch
-from transforms.miners import BatchMiner, with_lengths
+from transforms.itemsets import ITEMSETS
+from transforms.miners import BatchMiner, wanted_rows, with_lengths
 from transforms.mreclat import MineByMREclat
 from transforms.options import Grouping, OutputOptions, RuleOptions, Selection, Threshold
 from transforms.rule_batches import rules_table
@@ -47,35 +45,31 @@ class MiningJob:
         output_format = format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
         reader = self.reader or ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
         blocks, input_summaries = pipeline | "Read" >> reader.with_summaries()
-        miner = MINERS[self.algorithm](self.threshold, self._searched(), self.grouping)
-        itemsets, vocabulary, summary = blocks | "Mine" >> miner
+        used = options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)
+        if not self.rules.wanted:
+            itemsets, _, summary = blocks | "Mine" >> self._miner(self.selection)
+            ((summary, *input_summaries), itemsets) | WriteResult(folder, [ITEMSETS], output_format, used)
+            return
 
-        tables = [ITEMSETS]
-        result: Any = (summary, *input_summaries), itemsets
-        if self.rules.wanted:
-            rules, rule_summary = (itemsets, vocabulary) | FindRules(self.rules, self.selection)
-            select = partial(beam.FlatMap, _selected, self.selection)
+        # Rules need the count of every subset, so filters on itemsets must not prune the search that feeds them.
+        self.threshold.require("--min_confidence")
+        max_results = 0 if self.selection.count_only else self.selection.max_results
+        everything = Selection(max_length=self.selection.max_length, max_results=max_results)
+        itemsets, vocabulary, summary = blocks | "MineForRules" >> self._miner(everything)
+        rules, rule_summary = (itemsets, vocabulary) | FindRules(self.rules, self.selection)
+        if self.selection.is_plain:
+            select = partial(beam.FlatMap, wanted_rows, self.selection)
             itemsets = tuple(part | f"Select{number}" >> select() for number, part in enumerate(itemsets))
             summary = summary | "SelectLengths" >> beam.Map(with_lengths, self.selection)
-            tables, result = (
-                [ITEMSETS, rules_table(self.rules.extra_measures)],
-                ((summary, rule_summary, *input_summaries), itemsets, (rules,)),
-            )
+        else:
+            itemsets, _, summary = blocks | "Mine" >> self._miner(self.selection)
+        tables = [ITEMSETS, rules_table(self.rules.extra_measures)]
+        ((summary, rule_summary, *input_summaries), itemsets, (rules,)) | WriteResult(
+            folder, tables, output_format, used
+        )
 
-        used = options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)
-        result | WriteResult(folder, tables, output_format, used)
-
-    def _searched(self) -> Selection:
-        """Rules need the count of every subset, so filters on itemsets must not prune the search that feeds them."""
-        if not self.rules.wanted:
-            return self.selection
-        max_results = 0 if self.selection.count_only else self.selection.max_results
-        return replace(self.selection, min_length=1, count_only=False, max_results=max_results)
-
-
-def _selected(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:
-    if not selection.count_only and len(rows := np.flatnonzero(batch.items.lengths >= selection.min_length)):
-        yield batch if len(rows) == len(batch) else batch.take(rows)
+    def _miner(self, selection: Selection) -> BatchMiner:
+        return MINERS[self.algorithm](self.threshold, selection, self.grouping)
 
 
 def _command(algorithm: str, description: str) -> Command:

@@ -1,16 +1,17 @@
 """What MREclat and Apriori share: their options, their two forms, and their summary."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import apache_beam as beam
 
 from transforms.eclat import GroupReport
 from transforms.errors import UserError
-from transforms.itemsets import Itemset
+from transforms.itemsets import Itemset, ItemsetBatch
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
+from transforms.required_items import selected_rows
 from transforms.vocabulary import Vocabulary
 
 
@@ -45,6 +46,12 @@ class RowMiner(beam.PTransform):
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(iter).with_output_types(Itemset)
 
 
+def wanted_rows(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:
+    """What is to be written of a batch from a search that was wider than the selection."""
+    if not selection.count_only and len(batch := selected_rows(batch, selection)):
+        yield batch
+
+
 def summary_of(
     algorithm: str,
     vocabulary: Vocabulary,
@@ -59,6 +66,7 @@ def summary_of(
         "baskets": vocabulary.baskets,
         "min_count": vocabulary.min_count,
         "frequent_items": len(vocabulary.with_required),
+        "highest_count": vocabulary.highest_count,
         "itemsets": by_length.total(),
         "itemsets_by_length": {str(length): by_length[length] for length in sorted(by_length)},
         "groups": [report.described() for report in sorted(reports, key=lambda report: report.group)],

@@ -17,7 +17,7 @@ from transforms.generators import KeepGenerators
 from transforms.item_counts import CountItems
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists
-from transforms.miners import BatchMiner, RowMiner, summary_of
+from transforms.miners import BatchMiner, RowMiner, summary_of, wanted_rows
 from transforms.options import MOST_RESULTS, Selection
 from transforms.pair_counts import CountPairs
 from transforms.partition import PartitionGroups
@@ -76,7 +76,7 @@ class MineByMREclat(BatchMiner):
             facts.append(cut)
         facts += [part | f"Tally{n}" >> beam.Map(_by_length) for n, part in enumerate(batches)]
         summarise = Gather(partial(_summarise_finished, selection), dict)
-        kept = tuple(part | f"Keep{n}" >> beam.FlatMap(_wanted, selection) for n, part in enumerate(batches))
+        kept = tuple(part | f"Keep{n}" >> beam.FlatMap(wanted_rows, selection) for n, part in enumerate(batches))
         return kept, vocabulary, (vocabulary, *facts) | "Summarise" >> summarise
 
 
@@ -125,11 +125,6 @@ def _found_without_search(vocabulary: Vocabulary, selection: Selection) -> Itera
 
 def _by_length(batch: ItemsetBatch) -> Any:
     return batch.by_length()
-
-
-def _wanted(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:
-    if len(batch) and not selection.count_only:
-        yield batch
 
 
 def _summarise(selection: Selection, vocabularies: list[Vocabulary], reports: Sequence[GroupReport] = ()) -> Any:

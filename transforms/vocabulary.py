@@ -34,6 +34,7 @@ class Vocabulary:
     counts: np.ndarray
     baskets: int
     min_count: int
+    highest_count: int = 0  # No item is commoner, even if none is frequent.
     keeps_baskets_whole: bool = False
     required: tuple[str, ...] = ()
     required_count: int = 0
