@@ -11,8 +11,7 @@ import sys
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from transforms import AssociationRules, MREclat
-from transforms.io.memory import ToBaskets
+from transforms import AssociationRules, MREclat, ToBaskets
 
 
 def described(rule: beam.Row) -> str:

@@ -58,7 +58,7 @@ class Command:
         )
         job = self.job(*options)
         check_output(job.output.output, flags)
-        with _result_folder(job.output) as folder:
+        with result_folder(job.output) as folder:
             run_graph(lambda pipeline: job.build(pipeline, folder), flags)
             if outcome := instead_of_running(flags):
                 print(f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json.")
@@ -66,7 +66,8 @@ class Command:
             summary = folder.summary()
         if summary is None or summary["run_id"] != folder.run_id:
             raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
-        print(describe(summary))
+        with contextlib.suppress(BrokenPipeError):  # As under `head`. The result is finished all the same.
+            print(describe(summary), flush=True)
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 
@@ -84,7 +85,7 @@ def options_used(*options: Options, **inherited: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _result_folder(output: OutputOptions) -> Iterator[ResultFolder]:
+def result_folder(output: OutputOptions) -> Iterator[ResultFolder]:
     """The summary comes back through a folder even when the user wants none."""
     with contextlib.ExitStack() as stack:
         path = output.output or stack.enter_context(tempfile.TemporaryDirectory(prefix="mreclat-"))

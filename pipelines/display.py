@@ -10,8 +10,13 @@ _MOST_LENGTHS_SHOWN = 12
 
 def describe(summary: dict[str, Any]) -> str:
     """Holds nothing that varies from run to run."""
-    sections = {"rows_read": _rows, "itemsets": _itemsets, "rules": _rules, "recommendations": _recommendations}
-    return "\n\n".join("\n".join(section(summary)) for table, section in sections.items() if table in summary)
+    sections = {
+        "rows_read": _rows,
+        "first_itemsets": _itemsets,
+        "first_rules": _rules,
+        "first_recommendations": _recommendations,
+    }
+    return "\n\n".join("\n".join(section(summary)) for key, section in sections.items() if key in summary)
 
 
 def _rows(summary: dict[str, Any]) -> list[str]:
@@ -21,7 +26,11 @@ def _rows(summary: dict[str, Any]) -> list[str]:
 
 
 def _itemsets(summary: dict[str, Any]) -> list[str]:
-    lines = [f"{_counted(summary['itemsets'], 'itemset')} {_threshold(summary)}"]
+    target = summary["options"]["target"]
+    noun = {"all": "itemset", "generators": "generator"}.get(target, f"{target} itemset")
+    lines = [f"{_counted(summary['itemsets'], noun)} {_threshold(summary)}"]
+    if not summary["itemsets"]:
+        lines.append(_why_no_itemsets(summary))
     if by_length := [f"{length}: {count:,}" for length, count in summary["itemsets_by_length"].items()]:
         more = ["..."] if len(by_length) > _MOST_LENGTHS_SHOWN else []
         lines.append(f"By length: {'  '.join(by_length[:_MOST_LENGTHS_SHOWN] + more)}")
@@ -31,8 +40,23 @@ def _itemsets(summary: dict[str, Any]) -> list[str]:
     return lines + _table(("count", "support", "items"), cells)
 
 
+def _why_no_itemsets(summary: dict[str, Any]) -> str:
+    options, highest = summary["options"], summary["highest_count"]
+    if not summary["baskets"]:
+        return "The input holds no basket."
+    if summary["frequent_items"]:
+        filters = "--min_length, --max_length" + (", --require_item" if options["require_item"] else "")
+        return f"Frequent items: {summary['frequent_items']:,}, but no result fits. Loosen {filters} or the threshold."
+    advice = " Lower --min_support or --min_count." if highest else ""
+    if options["require_item"]:
+        return (
+            f"What --require_item names is in {_counted(highest, 'basket')} at most.{advice or ' Check its spelling.'}"
+        )
+    return f"No item is in more than {highest:,} of {_counted(summary['baskets'], 'basket')}.{advice}"
+
+
 def _rules(summary: dict[str, Any]) -> list[str]:
-    lines = [_counted(summary["rules"], "rule") + ("" if "itemsets" in summary else f" {_threshold(summary)}")]
+    lines = [_counted(summary["rules"], "rule") + ("" if "first_itemsets" in summary else f" {_threshold(summary)}")]
     if not summary["rules"]:
         lines.append(_why_no_rules(summary["best_confidence"], summary["options"]))
     cells = [
@@ -50,7 +74,7 @@ def _why_no_rules(best_confidence: float | None, options: dict[str, Any]) -> str
     best = f"The best confidence was {math.floor(round(best_confidence * 1e4, 8)) / 1e4:g}."
     if best_confidence < options["min_confidence"]:
         return f"{best} Lower --min_confidence."
-    return f"{best} No confident rule passed --min_lift or --max_p_value."
+    return f"{best} No confident rule passed --min_lift, --max_p_value or --require_item."
 
 
 def _recommendations(summary: dict[str, Any]) -> list[str]:

@@ -1,6 +1,5 @@
 """`mine` and `load`: the commands' pipeline, called from Python."""
 
-import functools
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,7 @@ from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptio
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines.arguments import parse
-from pipelines.command import _result_folder
+from pipelines.command import result_folder
 from pipelines.frames import as_table
 from pipelines.host_logging import logging_kept
 from pipelines.mining import KINDS, MINERS, MiningJob
@@ -92,8 +91,6 @@ def _run(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Resul
         job = replace(job, source=source)
 
     def build(pipeline: beam.Pipeline, folder: ResultFolder) -> None:
-        # Beam builds an argument parser for each of hundreds of views, which is a quarter of a small job's time.
-        vars(pipeline.options)["view_as"] = functools.cache(pipeline.options.view_as)
         if table is None:
             job.build(pipeline, folder)
         elif _shares_memory(pipeline):
@@ -103,7 +100,7 @@ def _run(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Resul
                 pq.write_table(table, stream, row_group_size=ROWS_PER_BATCH)
             replace(job, source=replace(job.source, input=(staged,))).build(pipeline, folder)
 
-    with _result_folder(job.output) as folder:
+    with result_folder(job.output) as folder:
         try:
             run_graph(lambda pipeline: build(pipeline, folder), flags)
         finally:

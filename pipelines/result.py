@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.command import _result_folder, format_for
+from pipelines.command import format_for, result_folder
 from pipelines.display import describe
 from transforms.blocks import Block, is_basket
 from transforms.errors import UserError
@@ -71,7 +71,7 @@ class Result:
         """`itemsets`, `rules` or `recommendations`, in no fixed order, and with no Python object for each row."""
         if table in self._tables:
             return self._tables[table]
-        if table in self.summary:
+        if f"first_{table}" in self.summary:
             raise UserError(f"The {table} were only counted. Mine without --count_only to get them.")
         if table not in (kinds := _kinds(self.summary)):
             raise UserError(f"A result's tables are {', '.join(kinds)}.")
@@ -96,7 +96,7 @@ class Result:
         output = OutputOptions.among({"output": path, "output_format": output_format, "overwrite": overwrite})
         format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {ITEMSETS.name}))
         kinds = _kinds(self.summary)
-        with _result_folder(output) as folder:
+        with result_folder(output) as folder:
             shards = {name: [folder.new_shard(name, output_format)] for name in self._tables}
             for name, (shard,) in shards.items():
                 with storage.create(folder.staged(shard)) as stream:

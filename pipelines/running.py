@@ -1,6 +1,7 @@
 """Runs one graph on whichever engine the options name."""
 
 import contextlib
+import functools
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -88,6 +89,8 @@ def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
 def _engine(options: PipelineOptions) -> Iterator[Any]:
     name = _engine_name(options)
     if name in _IN_PROCESS:
+        # Beam builds an argument parser for each of hundreds of views, which is a quarter of a small job's time.
+        vars(options)["view_as"] = functools.cache(options.view_as)
         direct = options.view_as(DirectOptions)
         if not any(flag.startswith("--direct_num_workers") for flag in options._flags):
             direct.direct_num_workers = usable_cores()

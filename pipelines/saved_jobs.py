@@ -34,6 +34,7 @@ class SavedItemsets(Options):
     min_support: Decimal | None = same_option(Threshold, "min_support")
     min_count: int | None = same_option(Threshold, "min_count")
     max_length: int | None = same_option(Selection, "max_length")
+    require_item: tuple[str, ...] = same_option(Selection, "require_item")
     count_only: bool = same_option(Selection, "count_only")
     max_results: int = same_option(Selection, "max_results")
 
@@ -57,6 +58,11 @@ def _open(path: str | None, option_name: str, table: str, remedy: str, folder: R
     return saved
 
 
+def _lineage(saved: SavedResult) -> dict[str, Any]:
+    """The facts of the mining that a later result rests on."""
+    return {key: saved.summary[key] for key in ("algorithm", "baskets", "min_count", "itemsets", "itemsets_by_length")}
+
+
 @dataclass(frozen=True)
 class RulesJob:
     source: SavedItemsets
@@ -67,9 +73,8 @@ class RulesJob:
         output_format = format_for(self.output, self.source.count_only, has_rules=True)
         saved = _open(self.source.input, "input", ITEMSETS.name, "name the result of a mining command", folder)
         kept = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
-        find_rules = FindRules(
-            with_items_in_case(self.rules, kept["ignore_case"]), Selection.among(self.source.as_dict())
-        )
+        selection = with_items_in_case(Selection.among(self.source.as_dict()), kept["ignore_case"])
+        find_rules = FindRules(with_items_in_case(self.rules, kept["ignore_case"]), selection)
         min_count, max_length = self._limits(saved)
         baskets = saved.summary["baskets"]
         itemsets, vocabulary = (
@@ -79,7 +84,7 @@ class RulesJob:
             | RankItemsets()
         )
         rules, summary = ((itemsets,), vocabulary) | find_rules
-        details = {"algorithm": saved.summary["algorithm"], "baskets": baskets, "min_count": min_count}
+        details = _lineage(saved) | {"min_count": min_count}
         details |= options_used(self.source, self.rules, self.output, max_length=max_length, **kept)
         table = rules_table(self.rules.extra_measures)
         summaries = [summary]
@@ -89,10 +94,17 @@ class RulesJob:
 
     def _limits(self, saved: SavedResult) -> tuple[int, int | None]:
         mined, name = saved.summary["options"], storage.shown(saved.path)
-        if mined["min_length"] > 1:
-            raise UserError(
-                f"{name} was mined with --min_length, and rules need the shorter itemsets. Mine without it."
-            )
+        filters = {
+            f"--target {mined['target']}": mined["target"] != "all",
+            "--top_k": mined["top_k"],
+            "--require_item": mined["require_item"],
+            "--min_length": mined["min_length"] > 1,
+        }
+        for spelled, was_given in filters.items():
+            if was_given:
+                raise UserError(
+                    f"{name} was mined with {spelled}, but rules need every subset's count. Mine without it."
+                )
         min_count = saved.summary["min_count"]
         if self.source.min_support or self.source.min_count:
             min_count = Threshold.among(self.source.as_dict()).count_among(saved.summary["baskets"])
@@ -135,7 +147,7 @@ class RecommendJob:
         reader = ReadBaskets(**source.as_dict(), skip_folder=folder.path, labelled=True)
         blocks, summaries = pipeline | "Read" >> reader.with_summaries()
         recommendations = blocks | RecommendBatches(rules, self.ranking)
-        details = options_used(self.saved, source, self.ranking, self.output)
+        details = _lineage(saved) | options_used(self.saved, source, self.ranking, self.output)
         (summaries, (recommendations,)) | WriteResult(folder, [RECOMMENDATIONS], output_format, details)
 
     def _as_mined(self, saved: SavedResult) -> InputOptions:

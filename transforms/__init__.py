@@ -5,6 +5,7 @@ from transforms.blocks import Block
 from transforms.eclat import EclatPerGroup
 from transforms.emit_pairs import EmitPairs, PairBatch
 from transforms.errors import UserError
+from transforms.io.memory import ToBaskets
 from transforms.io.read import ReadBaskets
 from transforms.item_counts import CountItems
 from transforms.itemsets import Itemset, ItemsetBatch
@@ -39,6 +40,7 @@ __all__ = [
     "Recommend",
     "Recommendation",
     "TidListGroup",
+    "ToBaskets",
     "UserError",
     "Vocabulary",
 ]

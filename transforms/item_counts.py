@@ -34,6 +34,8 @@ _NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a
 class CountItems(beam.PTransform):
     """In: baskets or blocks. Out: one `Vocabulary`, which holds the frequent items, their counts and N.
 
+    With no threshold, every item is frequent.
+
     Counts are summed in shards, by a hash of the item, so no worker sees all distinct items. Where there are very many
     of those, as in documents, the first round counts only hash buckets. An item is no commoner than its bucket, so a
     second round counts just the items of the frequent buckets. Otherwise the second round reads nothing.
@@ -47,7 +49,7 @@ class CountItems(beam.PTransform):
         blocks, shards = baskets | AsBlocks(), worker_count(baskets.pipeline)
         first = (
             blocks
-            | "Count" >> beam.ParDo(_CountInBundle(shards), None)
+            | "Count" >> beam.ParDo(_CountInBundle(shards, may_sieve=self._threshold.is_given), None)
             | "Shard" >> GroupBySlot()
             | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold, shards)
         )
@@ -70,6 +72,7 @@ class _Counts:
     buckets: np.ndarray | None = None
     packed_names: tuple[np.ndarray, ...] = ()
     twins: tuple[tuple[str, ...], ...] = ()
+    highest: int = 0
 
     @classmethod
     def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
@@ -92,8 +95,8 @@ def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
 class _CountInBundle(beam.DoFn):
     """Its side input is the first round's result, or None in the first round."""
 
-    def __init__(self, shards: int) -> None:
-        self._shards = shards
+    def __init__(self, shards: int, *, may_sieve: bool = False) -> None:
+        self._shards, self._may_sieve = shards, may_sieve
 
     def start_bundle(self) -> None:
         self._dictionary: Dictionary | None = None
@@ -106,7 +109,7 @@ class _CountInBundle(beam.DoFn):
         if self._dictionary is None:
             self._dictionary = Dictionary(None if first_round is None else _sieve_of(first_round))
         known = len(self._dictionary)
-        if first_round is None and known > MOST_NAMES_UNSIEVED:
+        if self._may_sieve and known > MOST_NAMES_UNSIEVED:
             baskets = source.coded_by(buckets_of)
             if self._bucket_counts is None:
                 self._bucket_counts = np.zeros(BUCKETS, np.int32)
@@ -207,10 +210,11 @@ def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, s
     is_own = _shards_of(dictionary.texts, shards) == shard[0]
     if not is_sieved:
         frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
-        return replace(frequent, twins=_twins_among(dictionary.texts, counts >= min_count))
+        twins = _twins_among(dictionary.texts, counts >= min_count)
+        return replace(frequent, twins=twins, highest=int(counts.max(initial=0)))
     np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
-    return _Counts(bucket_counts[buckets], baskets, buckets)
+    return _Counts(bucket_counts[buckets], baskets, buckets, highest=min(int(bucket_counts.max()), baskets))
 
 
 @dataclass(frozen=True)
@@ -223,4 +227,6 @@ class _Ranker:
         counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in shards)])
         _warn_of([twins for shard in shards for twins in shard.twins])
         baskets = shards[0].baskets if shards else 0
-        return Vocabulary.ranking(names, counts, baskets, self.threshold.count_among(baskets))
+        highest = int(counts.max()) if len(counts) else max((shard.highest for shard in first_round), default=0)
+        vocabulary = Vocabulary.ranking(names, counts, baskets, self.threshold.count_among(baskets))
+        return replace(vocabulary, highest_count=highest)

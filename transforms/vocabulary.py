@@ -71,6 +71,8 @@ class Vocabulary:
         """For the vocabulary of the baskets that hold every one of these items."""
         kept = ~np.array(pc.is_in(self.names, text.strings(required)))
         count = int(self.counts[~kept].max(initial=0))
+        if not count:
+            return self
         return replace(
             self, names=self.names.filter(kept), counts=self.counts[kept], required=required, required_count=count
         )

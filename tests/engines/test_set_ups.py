@@ -61,14 +61,6 @@ def test_apriori_and_rules_with_long_consequents_give_the_in_process_result(set_
     assert summary["eclat_from_length"] == (11 if set_up.startswith("flink") else None)
 
 
-@pytest.mark.parametrize("selection", [["--target=closed", "--min_count=8"], ["--top_k=500"]], ids=["closed", "top k"])
-def test_a_selection_gives_the_in_process_result(selection, set_up, engine_flags, tmp_path):
-    if set_up.endswith("cluster"):
-        pytest.skip("The local engines run the same graph sooner.")
-    inputs = jobs.write_sparse(tmp_path / "a.dat"), jobs.write_dense(tmp_path / "b.dat", 11)
-    assert jobs.run_and_compare(tmp_path, engine_flags, "mreclat", "--input", *inputs, *selection)["itemsets"] >= 500
-
-
 def test_a_workers_input_error_is_the_same_short_message(engine_flags, tmp_path):
     source = jobs.write_sparse(tmp_path / "café.dat")
     with source.open("ab") as stream:

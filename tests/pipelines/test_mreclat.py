@@ -89,6 +89,19 @@ def test_count_only_is_exact_past_64_bits_and_writes_only_the_summary(command, t
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["summary.json"]
 
 
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--min_count 5", "No item is in more than 4 of 6 baskets. Lower"),
+        ("--min_count 2 --require_item pizza", "in 1 basket at most"),
+        ("--min_count 2 --require_item piza", "Check its spelling"),
+        ("--min_count 2 --min_length 3 --target closed", "Loosen --min_length"),
+    ],
+)
+def test_an_empty_result_says_why(options, reason, command):
+    assert reason in command(f"{MINE} {options}").stdout
+
+
 def test_without_output_nothing_is_left(command, tmp_path):
     assert command(f"{MINE} --min_support 33%").stdout.startswith("8 itemsets in at least 2 of 6 baskets\n")
     assert [path.name for path in tmp_path.iterdir()] == ["in.dat"]

@@ -32,6 +32,16 @@ def test_filters_on_itemsets_leave_the_rules_alone(algorithm, command, tmp_path)
     assert (summary["rules"], summary["itemsets_by_length"]) == (len(wanted), {"3": 4})
 
 
+@pytest.mark.parametrize("selection", [{"target": "maximal"}, {"top_k": 3}, {"require_item": "d"}])
+def test_a_selection_of_itemsets_stands_beside_the_rules(selection, command, tmp_path):
+    ((name, value),) = selection.items()
+    command(f"{MINE} --{name} {value} --min_confidence 0.5 --prune_redundant --output out")
+    assert itemsets_in(tmp_path / "out") == oracle.selected(BASKETS, 2, **selection)
+    every, required = oracle.rules(BASKETS, 2, 0.5, prune_redundant=True), set(selection.get("require_item", ""))
+    wanted = {sides: counts for sides, counts in every.items() if required <= {*sides[0], *sides[1]}}
+    assert rule_counts(table_in(tmp_path / "out", "rules")) == wanted
+
+
 def test_count_only_counts_rules_too(command, tmp_path):
     command(f"{MINE} --min_confidence 0.5 --max_consequent_length 0 --count_only --max_results 1 --output out")
     assert summary_of(tmp_path / "out")["rules"] == len(oracle.rules(BASKETS, 2, 0.5, max_consequent_length=0))
@@ -135,6 +145,10 @@ def test_recommend_labels_baskets_by_file_and_line(command, tmp_path):
         ("", "rules --input saved --min_confidence 0.5 --output . --overwrite", "this run reads"),
         ("--max_length 2", "rules --input saved --min_confidence 0.5 --max_length 3", "--max_length 2"),
         ("--min_length 2", "rules --input saved --min_confidence 0.5", "--min_length"),
+        ("--target closed", "rules --input saved --min_confidence 0.5", "--target closed"),
+        ("--top_k 5", "rules --input saved --min_confidence 0.5", "--top_k"),
+        ("--require_item a", "rules --input saved --min_confidence 0.5", "--require_item"),
+        ("", "mreclat --input in.dat --top_k 5 --min_confidence 0.5", "--min_confidence needs --min_support"),
         ("--count_only", "rules --input saved --min_confidence 0.5", "--count_only"),
         ("", "recommend --rules saved --input in.dat", "holds no rules"),
         ("--min_confidence 0.5", "recommend --rules saved --input in.dat --top_n 0", "--top_n"),

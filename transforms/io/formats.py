@@ -1,6 +1,5 @@
 """The four output formats. Each writes batches of one table to one shard."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -131,10 +130,10 @@ class _JsonLinesWriter(_CellWriter):
     infinite = undefined = "null"
 
     def _spell_text(self, texts: pa.Array) -> pa.Array:
-        return _json_strings(texts)
+        return text.json_strings(texts)
 
     def _spell_in_list(self, names: pa.Array) -> pa.Array:
-        return _json_strings(names)
+        return text.json_strings(names)
 
     def _line(self, cells: list[pa.Array]) -> list[str | pa.Array]:
         keys = [f'{"," if number else "{"}"{name}":' for number, name in enumerate(self._schema.names)]
@@ -156,7 +155,7 @@ class _CsvWriter(_CellWriter):
         return _joined('"', pc.replace_substring(guarded, '"', '""'), '"')
 
     def _spell_in_list(self, names: pa.Array) -> pa.Array:
-        guarded = pc.replace_substring_regex(_json_strings(names), r";([=+\-@])", r"\\u003b\1")
+        guarded = pc.replace_substring_regex(text.json_strings(names), r";([=+\-@])", r"\\u003b\1")
         return pc.replace_substring(guarded, '"', '""')
 
     def _line(self, cells: list[pa.Array]) -> list[str | pa.Array]:
@@ -169,12 +168,6 @@ WRITERS: dict[str, Callable[[BinaryIO, pa.Schema], ShardWriter]] = {
     "jsonl": _JsonLinesWriter,
     "fimi": _FimiWriter,
 }
-
-
-def _json_strings(texts: pa.Array) -> pa.Array:
-    if not pc.any(pc.match_substring_regex(texts, r'["\\\x00-\x1f]')).as_py():
-        return _joined('"', texts, '"')
-    return pa.array([json.dumps(one, ensure_ascii=False) for one in texts.to_pylist()], pa.string())
 
 
 def _joined(*parts: str | pa.Array) -> pa.Array:

@@ -43,7 +43,7 @@ class SavedResult:
 
     def read(self, table: Table) -> pa.Table:
         """The whole table, with its items as plain text."""
-        shards = (read_shard(path, table, self.summary.get("baskets", 0)) for path in self.shards(table.name))
+        shards = (read_shard(path, table, self.summary["baskets"]) for path in self.shards(table.name))
         schema = plain(table.schema)
         return pa.Table.from_batches((batch.cast(schema) for shard in shards for batch in shard), schema)
 
@@ -57,7 +57,7 @@ class ReadTable(beam.PTransform):
 
     def expand(self, start: beam.pvalue.PBegin) -> beam.PCollection:
         shards = beam.Create(list(enumerate(self._saved.shards(self._table.name))), reshuffle=False)
-        return start | shards | GroupBySlot() | beam.FlatMap(_read, self._table, self._saved.summary.get("baskets", 0))
+        return start | shards | GroupBySlot() | beam.FlatMap(_read, self._table, self._saved.summary["baskets"])
 
 
 def _read(keyed: tuple[int, Iterable[str]], table: Any, baskets: int) -> Iterator[Any]:

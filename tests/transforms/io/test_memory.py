@@ -6,8 +6,7 @@ import pytest
 
 from tests.running import collect, python
 from tests.tables import baskets_of, save
-from transforms import UserError
-from transforms.io.memory import ToBaskets
+from transforms import ToBaskets, UserError
 
 
 class Line(NamedTuple):
