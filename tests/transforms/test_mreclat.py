@@ -43,6 +43,11 @@ def test_more_items_than_the_pair_table_holds(groups):
     assert mine([Block.of(baskets)], min_count=3, groups=groups) == frequent(baskets, 3)
 
 
+def test_more_items_than_sixteen_bits_number():
+    baskets = [[str(start), str(start + 1), str(start + 2)] for start in range(40_000)]
+    assert mine([Block.of(baskets)], min_count=1, min_length=3) == frequent(baskets, 1, 3)
+
+
 @pytest.mark.parametrize("unsieved", [0, 150])
 @pytest.mark.parametrize("min_count", [1, 4, 10_000])
 def test_sieving_many_names_changes_nothing(min_count, unsieved, tmp_path, monkeypatch):

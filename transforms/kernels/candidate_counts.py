@@ -118,7 +118,7 @@ def _count_row_classes(
             # Every row ends in END, so its bitmap is that of the class's first item.
             places[END] = places[item]
             starts = rows.cells[rows.places[item] : rows.places[item] + rows.counts[item]]
-            cells = gathered[: gather_suffixes(rows.cells[rows.start :], starts, gathered)]
+            cells = gathered[: gather_suffixes(rows.rows, starts, gathered)]
             words[:stack] = 0
             mark_rows(cells[: keep_cells(cells, places)], places, words)
             _count_runs(runs, first_run, stop_run, places, words, width, stack, counts)

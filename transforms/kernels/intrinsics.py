@@ -17,6 +17,7 @@ VECTOR_WORDS = 8
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _WORDS = ir.VectorType(_INT64, VECTOR_WORDS)
+_CELLS = ir.VectorType(_INT32, VECTOR_CELLS)
 
 
 def _operation(result: types.Type) -> Callable[[Callable[..., Any]], Any]:
@@ -99,9 +100,21 @@ def load_word(builder: ir.IRBuilder, text: ir.Value, index: ir.Value) -> ir.Valu
     return _load(builder, text, index, _INT64)
 
 
+def _load_cells(builder: ir.IRBuilder, cells: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.sext(_load(builder, cells, index, ir.VectorType(cells.type.pointee, VECTOR_CELLS)), _CELLS)
+
+
 @_operation(types.void)
-def copy_vector(builder: ir.IRBuilder, source: ir.Value, index: ir.Value, target: ir.Value, at: ir.Value) -> None:
-    _store(builder, target, at, _load(builder, source, index, _WORDS))
+def copy_cells(builder: ir.IRBuilder, source: ir.Value, index: ir.Value, target: ir.Value, at: ir.Value) -> None:
+    """Copies a vector of cells, widening them to int32."""
+    _store(builder, target, at, _load_cells(builder, source, index))
+
+
+@_operation(types.uint64)
+def find_negative(builder: ir.IRBuilder, cells: ir.Value, index: ir.Value) -> ir.Value:
+    """A bit for each of a vector of cells, set if the cell is negative."""
+    negative = builder.icmp_signed("<", _load_cells(builder, cells, index), _CELLS(None))
+    return builder.zext(builder.bitcast(negative, ir.IntType(VECTOR_CELLS)), _INT64)
 
 
 @_operation(types.void)

@@ -123,7 +123,7 @@ def store_from_rows(arenas: Arenas, parent: Node, child: Node, whole: bool) -> N
         entries[index].place = places[entries[index].item] = place * is_placed
         place += entries[index].count if child.as_rows else child.width
     if child.as_rows:
-        list_rows(cells, child.rows_start, child.rows_stop, places, whole)
+        list_rows(cells[child.rows_start : child.rows_stop], cells, places, whole)
     else:
         arenas.words[parent.words_stop : child.words_stop] = 0
         mark_rows(cells[child.rows_start : child.rows_stop], places, arenas.words)

@@ -52,6 +52,7 @@ class Arenas(NamedTuple):
 
     extensions: np.ndarray
     perfect: np.ndarray
+    root_rows: np.ndarray
     cells: np.ndarray
     words: np.ndarray
     counts: np.ndarray
@@ -148,7 +149,10 @@ def extend_by_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node,
     """
     cells, counts = arenas.cells, arenas.counts
     starts = cells[chosen.place : chosen.place + chosen.count - chosen.settled]
-    child.rows_stop += gather_suffixes(cells[parent.rows_start :], starts, cells[child.rows_start :])
+    if parent.first == 0:  # Only the root's extensions start there.
+        child.rows_stop += gather_suffixes(arenas.root_rows, starts, cells[child.rows_start :])
+    else:
+        child.rows_stop += gather_suffixes(cells[parent.rows_start :], starts, cells[child.rows_start :])
     rows = cells[child.rows_start : child.rows_stop]
     count_cells(rows, counts)
     counts[END] = counts[chosen.item] = 0

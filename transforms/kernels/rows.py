@@ -11,7 +11,7 @@ import numpy as np
 
 from transforms.kernels.arrays import Lists, aligned, list_at, offsets_of
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.intrinsics import VECTOR_CELLS, copy_vector, find_in_vector, lowest_bit, prefetch
+from transforms.kernels.intrinsics import VECTOR_CELLS, copy_cells, find_negative, lowest_bit, prefetch
 
 END = -1
 _PREFETCH_DISTANCE = 24
@@ -26,14 +26,14 @@ def widened(packed: np.ndarray) -> np.ndarray:
 
 
 class IndexedRows(NamedTuple):
-    """An arena: rows from `start` to `stop`, lists of suffix starts up to `free`, then room to work in.
+    """Many rows, and an arena of `cells`: lists of places in those rows up to `free`, then room to work in.
 
-    A listed item's suffixes start, counted from `start`, where the `counts[item]` cells at `places[item]` say.
+    A listed item's suffixes start where the `counts[item]` cells at `places[item]` say. The rows are int16 if their
+    items allow, since they take most of a search's memory.
     """
 
+    rows: np.ndarray
     cells: np.ndarray
-    start: int
-    stop: int
     free: int
     counts: np.ndarray
     places: np.ndarray
@@ -43,15 +43,16 @@ def index_rows(
     pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarray, *, whole: bool = False
 ) -> IndexedRows:
     """Joins pieces of rows, and lists the suffixes, or the `whole` rows, of the distinct `prefixes`."""
-    stop = 1 + sum(map(len, pieces))
-    cells = aligned(4 * stop + VECTOR_CELLS, np.int32)
-    np.concatenate([cells[:0], *pieces], out=cells[1:stop])
+    size = sum(map(len, pieces))
+    rows = aligned(size + VECTOR_CELLS, np.int16 if item_count < 1 << 15 else np.int32)[:size]
+    np.concatenate([rows[:0], *pieces], out=rows)
     all_counts, (counts, places) = np.zeros(item_count + 1, np.int32), np.zeros((2, item_count + 1), np.int64)
-    count_cells(cells[1:stop], all_counts)
-    bounds = stop + offsets_of(all_counts[prefixes])
+    count_cells(rows, all_counts)
+    bounds = 1 + offsets_of(all_counts[prefixes])
     counts[prefixes], places[prefixes] = all_counts[prefixes], bounds[:-1]
-    list_rows(cells, 1, stop, places.copy(), whole)
-    return IndexedRows(cells, 1, stop, int(bounds[-1]), counts, places)
+    cells = aligned(3 * size + 1 + VECTOR_CELLS, np.int32)
+    list_rows(rows, cells, places.copy(), whole)
+    return IndexedRows(rows, cells, int(bounds[-1]), counts, places)
 
 
 def with_items(cells: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
@@ -77,17 +78,17 @@ def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int, *, whol
 
 @inlined
 def _row_end(cells: np.ndarray, position: int) -> int:
-    while not find_in_vector(cells, position, END):
+    while not find_negative(cells, position):
         position += VECTOR_CELLS
-    return position + lowest_bit(find_in_vector(cells, position, END))
+    return position + lowest_bit(find_negative(cells, position))
 
 
 @inlined
 def _copy_suffix(cells: np.ndarray, position: int, target: np.ndarray, size: int) -> int:
     """Appends the cells from `position` to the row's end, may spill a vector more, and returns the new size."""
     while True:
-        ends = find_in_vector(cells, position, END)
-        copy_vector(cells, position, target, size)
+        ends = find_negative(cells, position)
+        copy_cells(cells, position, target, size)
         if ends:
             return size + lowest_bit(ends) + 1
         position += VECTOR_CELLS
@@ -137,13 +138,13 @@ def count_cells(cells: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def list_rows(arena: np.ndarray, start: int, stop: int, cursors: np.ndarray, whole: bool) -> None:
-    """For each item of the rows in `arena[start:stop]`, appends at its cursor where its suffix or `whole` row starts.
+def list_rows(rows: np.ndarray, arena: np.ndarray, cursors: np.ndarray, whole: bool) -> None:
+    """For each item of the rows, appends at its cursor in `arena` where its suffix or `whole` row starts.
 
     An item whose cursor is 0 is not listed: `arena[0]` takes its writes, and holds nothing else.
     """
     row_start = 0
-    for position, item in enumerate(arena[start:stop]):
+    for position, item in enumerate(rows):
         cursor = cursors[item]
         arena[np.uint64(cursor)] = row_start if whole else position + 1
         cursors[item] = cursor + (cursor > 0)

@@ -43,6 +43,7 @@ class Search:
         self,
         root: np.ndarray,
         extensions: np.ndarray,
+        root_rows: np.ndarray,
         cells: np.ndarray,
         words: np.ndarray,
         tasks: np.ndarray,
@@ -55,6 +56,7 @@ class Search:
         self._arenas = Arenas(
             extensions=grown(extensions, 4 * size, size),
             perfect=np.empty(size, np.int32),
+            root_rows=root_rows,
             cells=cells,
             words=words,
             counts=np.zeros(indexed_by_item, np.int32),
@@ -71,9 +73,9 @@ class Search:
         extensions["count"], extensions["settled"] = item_counts, item_counts - rows.counts[:-1]
 
         root = np.zeros((), NODE)
-        root["as_rows"], root["rows_start"], root["rows_stop"] = True, rows.start, rows.stop
+        root["as_rows"] = True
         root["cells_stop"], root["words_stop"] = rows.free, width_of(int(item_counts[prefixes].max(initial=1)))
-        return cls(root, extensions, rows.cells, aligned(int(root["words_stop"]), np.uint64), tasks, limits)
+        return cls(root, extensions, rows.rows, rows.cells, aligned(int(root["words_stop"]), np.uint64), tasks, limits)
 
     @classmethod
     def in_columns(cls, items: np.ndarray, columns: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
@@ -88,7 +90,7 @@ class Search:
         root["width"], root["words_stop"] = columns.shape[1], columns.size
         tasks, order = tasks.copy(), np.argsort(items)
         tasks["prefix"] = order[np.searchsorted(items, tasks["prefix"], sorter=order)]
-        return cls(root, extensions, aligned(VECTOR_CELLS, np.int32), words, tasks, limits)
+        return cls(root, extensions, np.empty(0, np.int16), aligned(VECTOR_CELLS, np.int32), words, tasks, limits)
 
     def __iter__(self) -> Iterator[Families]:
         progress, found = np.zeros(1, _PROGRESS), Families.buffer(len(self._stack))
