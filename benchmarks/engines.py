@@ -1,12 +1,14 @@
 """The suites for Flink and Spark. They need Java, and the jars that `python -m pipelines.engines.jars` caches."""
 
+from statistics import median
+
 from benchmarks import jobs
 from benchmarks.bench import Bench
 from benchmarks.timing import time_module
 
 
 def engines(bench: Bench) -> None:
-    """The paper's job with default memory. The mining stage lasts as long as its slowest group."""
+    """The paper's job with default memory. The mining stage lasts as long as its slowest slot. Medians."""
     job = "mreclat", jobs.T10.input(), jobs.T10.min_count
     bench.mine(*job)  # Fills the kernel cache and the page cache.
     expected = bench.summary()["itemsets"]
@@ -14,12 +16,14 @@ def engines(bench: Bench) -> None:
     for runner in ("FlinkRunner", "SparkRunner"):
         stages = []
         for slots in (1, 2):
-            timing = bench.mine(*job, f"--runner={runner}", f"--parallelism={slots}")
-            summary = bench.summary()
-            _check(runner, summary["itemsets"], expected)
-            groups = [group["seconds"] for group in summary["groups"]]
-            stages.append(max(sum(groups[slot::slots]) for slot in range(slots)))
-            print(f"  {runner}, {slots} slot(s): {timing.seconds:.1f} s, mining {stages[-1]:.2f} s", flush=True)
+            wholes, minings = [], []
+            for _ in range(bench.repeats):
+                wholes.append(bench.mine(*job, f"--runner={runner}", f"--parallelism={slots}").seconds)
+                _check(runner, bench.summary()["itemsets"], expected)
+                groups = [group["seconds"] for group in bench.summary()["groups"]]
+                minings.append(max(sum(groups[slot::slots]) for slot in range(slots)))
+            stages.append(median(minings))
+            print(f"  {runner}, {slots} slot(s): {median(wholes):.1f} s, mining {stages[-1]:.2f} s", flush=True)
         print(f"  {runner} mines {stages[0] / stages[1]:.2f} times as fast on two slots", flush=True)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
-_SLOW_SECONDS = 25
+_SLOW_SECONDS = 15
 
 
 class Timing(NamedTuple):

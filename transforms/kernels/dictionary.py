@@ -71,8 +71,11 @@ class Dictionary:
 
     def _code(self, sieve: np.ndarray, data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         codes, keys = np.empty(len(starts), np.int32), np.empty(_LOOKAHEAD, np.uint64)
-        _look_up_easy(self._table.slots, sieve, data, starts, stops, codes)
-        hard = np.flatnonzero(codes == _HARD)
+        if np.sum(stops[:_LOOKAHEAD] - starts[:_LOOKAHEAD] <= _LONGEST_INLINE) > _LOOKAHEAD // 4:
+            _look_up_easy(self._table.slots, sieve, data, starts, stops, codes)
+            hard = np.flatnonzero(codes == _HARD)
+        else:
+            hard = np.arange(len(codes))
         while len(hard := hard[_look_up(self._table, sieve, data, starts, stops, codes, hard, keys) :]):
             self._grow()
         return codes

@@ -1,7 +1,4 @@
 import shutil
-import sys
-
-from numba.core.dispatcher import Dispatcher
 
 from tests.oracle import SHOP, random_baskets
 from tests.running import ROOT, python, write_baskets
@@ -35,13 +32,16 @@ def test_a_first_run_says_that_it_compiles_and_an_edit_to_any_kernel_file_is_not
     assert stderr() == ["Compiling", "Finished"]
 
 
-def test_no_kernel_is_compiled_for_a_second_set_of_types(command, tmp_path):
-    for seed, output_format in enumerate(["fimi", "csv", "parquet"]):
-        baskets, min_count = random_baskets(seed)
-        write_baskets(tmp_path / "in.dat", [*baskets, ["thé"] * seed])
-        command(f"mreclat --input in.dat --min_count {min_count} --output {seed} --output_format {output_format}")
-    modules = [module for name, module in sys.modules.items() if name.startswith("transforms.kernels.")]
-    kernels = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
-    called_from_python = [kernel for kernel in kernels if not kernel.targetoptions.get("no_cpython_wrapper")]
-    assert len(called_from_python) > 10
-    assert {kernel: kernel.signatures for kernel in called_from_python if len(kernel.signatures) > 1} == {}
+def test_the_search_is_compiled_once_for_every_layout_and_target(tmp_path):
+    """A second set of types would double the wait on a first run."""
+    for seed in range(3):
+        write_baskets(tmp_path / f"{seed}.dat", random_baskets(seed)[0])
+    script = """
+from pipelines import mreclat
+from transforms.kernels.search import _advance
+for seed, selection in enumerate(["--target=all", "--target=closed", "--top_k=50"]):
+    assert mreclat.run([f"--input={seed}.dat", "--min_count=3", selection]) == 0
+print(len(_advance.signatures))
+"""
+    done = python("-c", script, cwd=tmp_path)
+    assert done.stdout.splitlines()[-1] == "1", done.stderr
