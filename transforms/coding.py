@@ -5,6 +5,7 @@ import pickle
 import secrets
 from collections.abc import Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import apache_beam as beam
@@ -50,6 +51,17 @@ def batches_by_reference() -> Iterator[None]:
     finally:
         _current_store.reset(token)
         del _stores[store]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Made while a graph is built. The in-process engine leaves its workers running after a fault or an interrupt."""
+
+    store: str | None = field(default_factory=_current_store.get)
+
+    def stop_if_abandoned(self) -> None:
+        if self.store is not None and self.store not in _stores:
+            raise RuntimeError("The job has ended.")
 
 
 def batch_element(cls: type[T]) -> type[T]:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import apache_beam as beam
 
+from transforms.coding import Run
 from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.families import count_by_length, expand
@@ -73,7 +74,9 @@ class EclatPerGroup(beam.PTransform):
         return self
 
     def expand(self, groups: beam.PCollection[TidListGroup]) -> Any:
-        mined = groups | "BottomUp" >> beam.FlatMap(_bottom_up, self._selection).with_outputs(_REPORTS, main="found")
+        mined = groups | "BottomUp" >> beam.FlatMap(_bottom_up, self._selection, Run()).with_outputs(
+            _REPORTS, main="found"
+        )
         mined.found.element_type, mined.reports.element_type = ItemsetBatch, Any
         return (mined.found, mined.reports) if self._with_reports else mined.found
 
@@ -87,6 +90,7 @@ def limits_for(group: TidListGroup, selection: Selection) -> Limits:
 
 
 def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
+    """Gives batches, and None at each pause of the search."""
     required = len(group.vocabulary.required)
     for classes in group.classes:
         for families in classes.search(limits):
@@ -94,30 +98,33 @@ def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, ta
             for length, count in count_by_length(families, limits.min_length, limits.max_length).items():
                 tally[length + required] += count
             selection.check_size(tally.total())
+            yield None
             if not selection.count_only:
                 for items, counts in expand(families, limits.min_length, limits.max_length):
                     yield ItemsetBatch.found(group.vocabulary, items, counts)
 
 
-def _top_itemsets(group: TidListGroup, top_k: int, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
-    pool = Pool(top_k, limits)
+def _top_itemsets(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
+    pool = Pool(selection.top_k or 0, limits)
     for search in group.searches_from_commonest(limits):
         search.limits = pool.limits
         for families in search:
             pool.add(families)
             search.limits = pool.limits
+            yield None
     for batch in pool.best(group.vocabulary):
         tally += batch.by_length()
         yield batch
 
 
-def _bottom_up(group: TidListGroup, selection: Selection) -> Iterator[Any]:
+def _bottom_up(group: TidListGroup, selection: Selection, run: Run) -> Iterator[Any]:
     started, limits = time.perf_counter(), limits_for(group, selection)
     tally: Counter[int] = Counter()
-    if limits.min_length <= limits.max_length and selection.top_k:
-        yield from _top_itemsets(group, selection.top_k, limits, tally)
-    elif limits.min_length <= limits.max_length:
-        yield from _every_itemset(group, selection, limits, tally)
+    if limits.min_length <= limits.max_length:
+        for batch in (_top_itemsets if selection.top_k else _every_itemset)(group, selection, limits, tally):
+            run.stop_if_abandoned()
+            if batch is not None:
+                yield batch
     worker = f"{socket.gethostname()}/{os.getpid()}/{threading.get_native_id()}"
     report = GroupReport(group.number, group.weight, group.shuffled_bytes, time.perf_counter() - started, worker, tally)
     yield beam.pvalue.TaggedOutput(_REPORTS, report)

@@ -174,3 +174,30 @@ assert state() == before, state()
 """
     done = python("-c", script)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_an_interrupted_call_leaves_no_worker_mining():
+    script = """
+import os, signal, sys, threading, time, traceback
+from pipelines import mine
+
+def is_mining():
+    stacks = map(traceback.extract_stack, sys._current_frames().values())
+    return any(frame.name == "_bottom_up" for stack in stacks for frame in stack)
+
+def interrupt():
+    while not is_mining():
+        time.sleep(0.05)
+    os.kill(os.getpid(), signal.SIGINT)
+
+threading.Thread(target=interrupt, daemon=True).start()
+try:
+    mine([[item for item in range(70) if item != missing] for missing in range(70)], min_count=1, count_only=True)
+except KeyboardInterrupt:
+    deadline = time.monotonic() + 120
+    while is_mining() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    print("mining" if is_mining() else "stopped", flush=True)
+os._exit(0)
+"""
+    assert python("-c", script).stdout == "stopped\n"

@@ -1,7 +1,7 @@
 """Turns whole lines of UTF-8 into baskets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -20,6 +20,7 @@ from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, roug
 LONGEST_LINE = 64 << 20
 _ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
 _TRIMMED_BUT_NO_BLANK = b"\v\f"
+_OTHER_BLANKS = [blank.encode() for blank in text.TRIMMED if blank not in " \t\r\n\ufeff"]
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Lines(BlockSource):
     def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
         """The baskets, the cells, and which lines of those cells are baskets."""
         is_ascii = self.check()
-        padded, cells = self.cells()
+        padded, cells = self._with_plain_blanks(is_ascii).cells()
         if is_ascii and not self.dialect.has_quotes and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK):
             return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
 
@@ -104,6 +105,14 @@ class Lines(BlockSource):
         filled[rough] = filled_names[spelling_codes]
         rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
         return baskets.take(rows), cells, rows
+
+    def _with_plain_blanks(self, is_ascii: bool) -> "Lines":
+        """With no delimiter named, a no-break space separates items too. Every byte keeps its position."""
+        data = self.data
+        for blank in _OTHER_BLANKS if self.dialect.delimiter is None else ():
+            if (blank.isascii() or not is_ascii) and blank in data:
+                data = data.replace(blank, b" " * len(blank))
+        return replace(self, data=data)
 
     def check_encoding(self) -> None:
         try:

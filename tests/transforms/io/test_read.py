@@ -30,6 +30,7 @@ SAVED = {
     "tabs and runs of blanks": TEXT.replace(" ", " \t ").replace("\n", " \n "),
     "empty lines": "\n \n" + TEXT.replace("\n", "\n\n\xa0\n\f\n"),
     "decomposed accent": TEXT.replace("é", "e\u0301", 1),
+    "no-break spaces": TEXT.replace(" ", "\xa0", 1).replace(" ", "\u3000", 1),
     "repeated item": TEXT.replace("NA", "NA NA"),
     "joined files with BOMs": TEXT.replace("\n", "\n\ufeff"),
 }
