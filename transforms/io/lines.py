@@ -84,9 +84,9 @@ class Lines(BlockSource):
 
     def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
         """The baskets, the cells, and which lines of those cells are baskets."""
-        is_ascii = self.check()
-        padded, cells = self._with_plain_blanks(is_ascii).cells()
-        if is_ascii and not self.dialect.has_quotes and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK):
+        is_plain = self.check() and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK)
+        padded, cells = (self if is_plain else self._with_plain_blanks()).cells()
+        if is_plain and not self.dialect.has_quotes:
             return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
 
         # Only the few distinct cells that may need it are cleaned.
@@ -106,12 +106,11 @@ class Lines(BlockSource):
         rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
         return baskets.take(rows), cells, rows
 
-    def _with_plain_blanks(self, is_ascii: bool) -> "Lines":
+    def _with_plain_blanks(self) -> "Lines":
         """With no delimiter named, a no-break space separates items too. Every byte keeps its position."""
         data = self.data
         for blank in _OTHER_BLANKS if self.dialect.delimiter is None else ():
-            if (blank.isascii() or not is_ascii) and blank in data:
-                data = data.replace(blank, b" " * len(blank))
+            data = data.replace(blank, b" " * len(blank))
         return replace(self, data=data)
 
     def check_encoding(self) -> None:
