@@ -35,8 +35,8 @@ class Bench:
         ours, summary = self.mine(*arguments, repeats=self.repeats), self.summary()
         if summary.get("eclat_from_length"):
             raise SystemExit(f"Apriori handed {job.title} over to Eclat")
-        options = " ".join(map(str, [*(output if rule_arguments else ()), *flags]))
-        print(f"\n{job.title} {options}: {summary[table]:,} {table}\n  {command:22} {ours}", flush=True)
+        title = " ".join(map(str, [job.title, *(output if rule_arguments else ()), *flags]))
+        print(f"\n{title}: {summary[table]:,} {table}\n  {command:22} {ours}", flush=True)
         for peer in peers:
             peer_arguments = peer, job.input(), job.min_count, self.scratch / "peer", *rule_arguments
             theirs = time_module("benchmarks.peers", *peer_arguments, repeats=self.repeats, cap=self.cap)

@@ -16,7 +16,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     suite.__name__: suite
     for suites in (
         (mining.mreclat, mining.shuffle, mining.start_up, mining.apriori, mining.rules, mining.recommend),
-        (mining.targets, mining.top_k),
+        (mining.pure_python, mining.targets, mining.top_k),
         (tables.long_tables, tables.frames, tables.repeated_call),
         (engines.engines, engines.mllib),
     )

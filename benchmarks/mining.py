@@ -38,7 +38,12 @@ def start_up(bench: Bench) -> None:
 def apriori(bench: Bench) -> None:
     for job in (jobs.T10, jobs.T40, jobs.DENSE):
         bench.race("apriori", job, ["pyfim-apriori"])
-    bench.race("apriori", jobs.SMALL, ["efficient-apriori"])
+
+
+def pure_python(bench: Bench) -> None:
+    """Apriori beside the usual pure-Python one. On the small job, start-up is most of this project's time."""
+    for job in (jobs.SMALL, jobs.T10):
+        bench.race("apriori", job, ["efficient-apriori"])
 
 
 def rules(bench: Bench) -> None:
