@@ -3,7 +3,7 @@
 import contextlib
 import pickle
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -62,6 +62,12 @@ class Run:
     def stop_if_abandoned(self) -> None:
         if self.store is not None and self.store not in _stores:
             raise RuntimeError("The job has ended.")
+
+    def while_wanted(self, steps: Iterable[T]) -> Iterator[T]:
+        """Stops at the next step, such as a pause of a search, once the job has ended."""
+        for step in steps:
+            self.stop_if_abandoned()
+            yield step
 
 
 def batch_element(cls: type[T]) -> type[T]:

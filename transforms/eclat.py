@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import apache_beam as beam
 
+from transforms import progress
 from transforms.coding import Run
 from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
@@ -89,29 +90,36 @@ def limits_for(group: TidListGroup, selection: Selection) -> Limits:
     return Limits(group.vocabulary.min_count, *lengths, TARGETS.index(selection.target)).raised_to(group.bar)
 
 
-def _every_itemset(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
-    """Gives batches, and None at each pause of the search."""
-    required = len(group.vocabulary.required)
+def _every_itemset(
+    group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int], run: Run
+) -> Iterator[ItemsetBatch]:
+    required, meter = len(group.vocabulary.required), progress.Meter(progress.MINING)
     for classes in group.classes:
-        for families in classes.search(limits):
+        for families in run.while_wanted(classes.search(limits)):
             selection.check_subsets(int(families.items.lengths.max(initial=0)), required)
             for length, count in count_by_length(families, limits.min_length, limits.max_length).items():
                 tally[length + required] += count
+                progress.MINING.report(found=count)
             selection.check_size(tally.total())
-            yield None
+            if len(families.counts):
+                # A family starts with the prefix of its class.
+                meter.reach(group.share_before(families.items.values[families.items.offsets[len(families.counts) - 1]]))
             if not selection.count_only:
                 for items, counts in expand(families, limits.min_length, limits.max_length):
                     yield ItemsetBatch.found(group.vocabulary, items, counts)
+    meter.reach(group.share_before(len(group.vocabulary)))
 
 
-def _top_itemsets(group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int]) -> Iterator[Any]:
+def _top_itemsets(
+    group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int], run: Run
+) -> Iterator[ItemsetBatch]:
+    progress.MINING.report()
     pool = Pool(selection.top_k or 0, limits)
     for search in group.searches_from_commonest(limits):
         search.limits = pool.limits
-        for families in search:
+        for families in run.while_wanted(search):
             pool.add(families)
             search.limits = pool.limits
-            yield None
     for batch in pool.best(group.vocabulary):
         tally += batch.by_length()
         yield batch
@@ -121,10 +129,8 @@ def _bottom_up(group: TidListGroup, selection: Selection, run: Run) -> Iterator[
     started, limits = time.perf_counter(), limits_for(group, selection)
     tally: Counter[int] = Counter()
     if limits.min_length <= limits.max_length:
-        for batch in (_top_itemsets if selection.top_k else _every_itemset)(group, selection, limits, tally):
-            run.stop_if_abandoned()
-            if batch is not None:
-                yield batch
+        find = _top_itemsets if selection.top_k else _every_itemset
+        yield from run.while_wanted(find(group, selection, limits, tally, run))
     worker = f"{socket.gethostname()}/{os.getpid()}/{threading.get_native_id()}"
     report = GroupReport(group.number, group.weight, group.shuffled_bytes, time.perf_counter() - started, worker, tally)
     yield beam.pvalue.TaggedOutput(_REPORTS, report)

@@ -7,7 +7,7 @@ import apache_beam as beam
 import numpy as np
 from pyroaring import BitMap
 
-from transforms import roaring
+from transforms import progress, roaring
 from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
 from transforms.coding import batch_element
 from transforms.kernels.arrays import narrowed
@@ -59,6 +59,7 @@ def _vocabulary_of(plan: Plan) -> Vocabulary:
 def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
     if not plan.tasks:
         return
+    progress.PLANNING.report(block.baskets, total=plan.vocabulary.baskets)
     first_column = min(plan.first_columns)
     columns = block.columns[first_column - plan.vocabulary.first_dense :]
     tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in columns]

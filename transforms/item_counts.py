@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms import text
+from transforms import progress, text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.coding import batch_element
 from transforms.elements import Gather, at_bundle_end
@@ -118,6 +118,10 @@ class _CountInBundle(beam.DoFn):
             baskets = source.coded_by(self._dictionary.add)
             self._tallies = _extended(self._tallies, known, len(self._dictionary))
             count_baskets(baskets, self._baskets, self._tallies)
+        if first_round is None:
+            progress.READING.report(found=baskets.size)
+        else:
+            progress.COUNTING_ITEMS.report(baskets.size, total=first_round[0].baskets)
         self._baskets += baskets.size
         self._cells += baskets.size + len(baskets.values)
         if len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD:

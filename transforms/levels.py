@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 import numpy as np
 
+from transforms import progress
 from transforms.coding import batch_element
 from transforms.elements import at_bundle_end
 from transforms.itemsets import ItemsetBatch
@@ -67,6 +68,10 @@ class Candidates:
     def classes(self) -> Classes:
         return Classes.of(self.runs)
 
+    @property
+    def stage(self) -> progress.Stage:
+        return progress.level(self.runs.prefixes.shape[1] + 1)
+
 
 @batch_element
 @dataclass(frozen=True, eq=False)
@@ -112,6 +117,7 @@ def _join_and_prune(shard: int, parts: list[Level], selection: Selection, shards
     selection.check_size(size.frequent if selection.allows(size.length) else 0)
     if not size.joins or size.hands_over(selection):
         return
+    progress.level(size.length + 1).report()
     frequent = Runs.joining([part.runs for part in sorted(parts, key=lambda part: part.shard)])
     if size.length == 2:
         frequent = frequent.take(np.argsort(frequent.prefixes[:, 0]))  # Pairs are counted in other shards.
@@ -165,6 +171,7 @@ class _CountInBundle(beam.DoFn):
         for part in parts:
             count_in_rows(part.classes, vocabulary.first_dense, rows, len(vocabulary), self._counts[part.shard])
             count_in_columns(part.classes, vocabulary.first_dense, block.columns, self._counts[part.shard])
+        parts[0].stage.report(block.baskets, total=vocabulary.baskets)
         yield beam.pvalue.TaggedOutput("blocks", RankedBlock(narrowed(rows), block.columns, block.baskets))
         self._baskets += block.baskets
         if self._baskets > _MOST_BASKETS_HELD:
@@ -187,4 +194,5 @@ def _keep_frequent(keyed: tuple[int, Iterable[_Counts]], parts: list[Candidates]
     for part in shuffled:
         totals[part.first : part.first + len(part.counts)] += part.counts
     is_frequent = totals >= vocabulary.min_count
+    parts[0].stage.report(found=int(np.count_nonzero(is_frequent)))
     return Level(shard, runs.keep(is_frequent), totals[is_frequent], len(totals))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import apache_beam as beam
 import numpy as np
 
+from transforms import progress
 from transforms.coding import batch_element
 from transforms.elements import at_bundle_end
 from transforms.kernels.arrays import Lists, narrowed
@@ -100,6 +101,7 @@ class _CountInBundle(beam.DoFn):
             self._table = np.zeros((len(vocabulary) - first_tabled,) * 2, np.int32)
             self._class_cells = np.zeros(len(vocabulary) + 1, np.int64)
         self._baskets += block.baskets
+        progress.COUNTING_PAIRS.report(block.baskets, total=vocabulary.baskets)
         rows = block.rows
         add_class_cells(rows, self._class_cells)
         count_row_pairs(rows, first_tabled, vocabulary.first_dense, self._table)

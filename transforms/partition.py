@@ -7,7 +7,7 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from transforms import weighing
+from transforms import progress, weighing
 from transforms.elements import Gather
 from transforms.errors import UserError
 from transforms.kernels.arrays import members_of, narrowed
@@ -76,7 +76,8 @@ class _Planner:
         if vocabulary.keeps_baskets_whole:
             parts = weighing.with_every_item(parts, vocabulary, self.grouping.balance)
         if not len(parts):
-            return Plan(vocabulary, [], np.empty(0), np.empty(0, np.int64))
+            return Plan(vocabulary, [], [], np.empty(0, np.int64))
+        progress.PLANNING.report()
         parts = parts[np.argsort(parts["prefix"], kind="stable")]
         if self.grouping.groups:
             plan = self._plan(parts, vocabulary, self.grouping.groups)
@@ -112,7 +113,7 @@ class _Planner:
         cells_from = np.cumsum(vocabulary.counts[::-1])[::-1]
         predicted_bytes = [_predict_bytes(parts[own], vocabulary, cells_from) for own in members]
         return Plan(
-            vocabulary, [tasks[own] for own in members], np.bincount(groups, weights), np.array(predicted_bytes)
+            vocabulary, [tasks[own] for own in members], [weights[own] for own in members], np.array(predicted_bytes)
         )
 
 

@@ -15,13 +15,22 @@ from transforms.vocabulary import Vocabulary
 class Plan:
     """Group `g` mines `tasks[g]`: classes, or ranges of a split class's second items (see `kernels.search.TASK`).
 
-    `weights` and `predicted_bytes` have an entry for each group. No group is empty.
+    `task_weights` mirrors `tasks`, and `predicted_bytes` has an entry for each group. No group is empty.
     """
 
     vocabulary: Vocabulary
     tasks: list[np.ndarray]
-    weights: np.ndarray
+    task_weights: list[np.ndarray]
     predicted_bytes: np.ndarray
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Of each group."""
+        return np.array([weights.sum() for weights in self.task_weights])
+
+    def task_shares(self, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """The prefix of each of the group's tasks, rising, and its share of all groups' weight."""
+        return self.tasks[group]["prefix"], self.task_weights[group] / (self.weights.sum() or 1)
 
     def prefixes(self, group: int) -> list[str]:
         """The items whose classes the group mines, in whole or in part."""

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms import text
+from transforms import progress, text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.coding import batch_element
 from transforms.elements import BatchRows, Gather
@@ -175,4 +175,6 @@ class RecommendBatches(beam.PTransform):
 
 
 def _recommend(source: BlockSource, index: RuleIndex, top_n: int) -> Iterator[RecommendationBatch]:
-    return index.recommend(source, top_n)
+    for batch in index.recommend(source, top_n):
+        progress.RECOMMENDING.report(found=len(batch))
+        yield batch

@@ -9,7 +9,7 @@ import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
 
-from transforms import measures, text
+from transforms import measures, progress, text
 from transforms.elements import Gather
 from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
@@ -138,6 +138,7 @@ class _Job:
 
 
 def _split(keyed: tuple[int, Iterable[Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
+    meter = progress.Meter(progress.RULES)
     shard, (itemsets, counts) = keyed[0], joined_itemsets(keyed[1])
     splitter = Splitter(itemsets, counts, vocabulary.counts, shard, job.shards)
 
@@ -158,12 +159,17 @@ def _split(keyed: tuple[int, Iterable[Piece]], job: _Job, vocabulary: Vocabulary
         for _ in confident():
             pass
 
-    drafts = map(splitter.rules, confident())
+    def drafted(splits: np.ndarray) -> Rules:
+        meter.reach(splits["row"][-1] / len(counts) / job.shards)
+        return splitter.rules(splits)
+
+    drafts = map(drafted, confident())
     if job.needs_second_shuffle:
         yield from _send_by_consequent(drafts, itemsets, counts, shard, job)
     else:
         batches = (RuleBatch(vocabulary, rules, vocabulary.counts[rules.consequents.values]) for rules in drafts)
         yield from _finish(batches, job)
+    meter.reach(1 / job.shards)
     yield beam.pvalue.TaggedOutput("reports", _Report(best_confidence=splitter.best_confidence))
 
 
@@ -217,6 +223,7 @@ def _finish(batches: Iterable[RuleBatch], job: _Job) -> Iterator[Any]:
             significant = np.flatnonzero(measures.is_significant(p_values, options.max_p_value))
             batch = replace(batch, p_values=p_values).take(significant)
         job.check_size(total := total + len(batch), job.limit)
+        progress.RULES.report(found=len(batch))
         if len(batch) and not job.selection.count_only:
             yield replace(batch, extra_measures=options.extra_measures)
     yield beam.pvalue.TaggedOutput("reports", _Report(rules=total))

@@ -39,6 +39,7 @@ class TidListGroup:
     shuffled_bytes: int = 0
     min_length: int = 2  # Shorter itemsets are found elsewhere.
     bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
+    task_shares: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))  # As in `Plan`.
 
     @classmethod
     def from_tid_lists(
@@ -55,6 +56,11 @@ class TidListGroup:
         ranks = {name: rank for rank, name in enumerate(sorted({*by_prefix}.union(*by_prefix.values())))}
         vocabulary = Vocabulary(text.strings([*ranks]), np.zeros(len(ranks), np.int64), baskets, min_count)
         return cls(vocabulary, [_class_of(prefix, seconds, ranks) for prefix, seconds in by_prefix.items()])
+
+    def share_before(self, prefix: int) -> float:
+        """How much of the plan's weight lies in this group's classes of rarer prefixes, which are mined first."""
+        prefixes, shares = self.task_shares
+        return float(shares[: np.searchsorted(prefixes, prefix)].sum())
 
     def searches_from_commonest(self, limits: Limits) -> Iterator[Search]:
         """The classes of the commonest items are the smallest, and raise a bar the most."""
@@ -91,4 +97,5 @@ class GroupTidLists(beam.PTransform):
 
 def _assemble(keyed: tuple[int, Iterable[PairBatch]], plan: Plan) -> TidListGroup:
     group, batches = keyed[0], list(keyed[1])
-    return TidListGroup(plan.vocabulary, unpack(batches, plan), group, float(plan.weights[group]), bytes_in(batches))
+    classes, weight = unpack(batches, plan), float(plan.weights[group])
+    return TidListGroup(plan.vocabulary, classes, group, weight, bytes_in(batches), task_shares=plan.task_shares(group))

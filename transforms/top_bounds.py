@@ -8,7 +8,9 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
+from transforms import progress
 from transforms.blocks import BlockSource
+from transforms.coding import Run
 from transforms.eclat import limits_for
 from transforms.elements import Gather
 from transforms.emit_pairs import EmitPairs
@@ -92,7 +94,7 @@ class BoundByTrials(beam.PTransform):
         self._plan, self._selection = plan, selection
 
     def expand(self, groups: beam.PCollection[TidListGroup]) -> beam.PCollection[TidListGroup]:
-        tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(self._plan), self._selection)
+        tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(self._plan), self._selection, Run())
         return groups | "SetBar" >> beam.Map(_with_bar, beam.pvalue.AsList(tallies), self._selection.top_k)
 
 
@@ -125,7 +127,7 @@ class BoundByCommonest(beam.PTransform):
         ranked = blocks | "IfNeeded" >> beam.FlatMap(_if_any_item, beam.pvalue.AsSingleton(few)) | RankItems(few)
         plan = ranked | CountPairs(few, **selection.as_dict()) | PartitionGroups(few, balance="paper")
         groups = ranked | EmitPairs(plan) | GroupTidLists(plan)
-        tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(plan), selection)
+        tallies = groups | "Try" >> beam.Map(_try_group, beam.pvalue.AsSingleton(plan), selection, Run())
         return (self._vocabulary, tallies) | "Cut" >> Gather(partial(_cut_at_kth, selection.top_k), Vocabulary)
 
 
@@ -157,18 +159,19 @@ def _count_of_kth(tally: np.ndarray, k: int) -> int:
     return int(np.append(tally[0], 0)[np.searchsorted(np.cumsum(tally[1]), k)])
 
 
-def _tally(searches: list[Search], limits: Limits, enough: int) -> np.ndarray:
+def _tally(searches: list[Search], limits: Limits, enough: int, run: Run) -> np.ndarray:
     tally = _merged([])
     for search in searches:
         search.limits = limits
-        for families in search:
+        for families in run.while_wanted(search):
             tally = _merged([tally, np.stack([families.counts, family_sizes(families, *limits.lengths, most=enough)])])
             if reached := _count_of_kth(tally, enough):
                 search.limits = limits = limits.raised_to(reached + 1)
     return tally
 
 
-def _try_group(group: TidListGroup, plan: Plan, selection: Selection) -> Any:
+def _try_group(group: TidListGroup, plan: Plan, selection: Selection, run: Run) -> Any:
+    progress.BOUNDING.report()
     limits, share = limits_for(group, selection), 1 + int(1.1 * (selection.top_k or 0) / len(plan.tasks))
     if limits.min_length > limits.max_length:
         return _merged([])
@@ -177,7 +180,7 @@ def _try_group(group: TidListGroup, plan: Plan, selection: Selection) -> Any:
     found = 1
     while True:
         bar = max(int(bar / np.clip((share / max(found, 1)) ** (1 / _GROWTH), *_STEPS)), limits.min_count)
-        tally = _tally(searches, limits.raised_to(bar), share)
+        tally = _tally(searches, limits.raised_to(bar), share, run)
         if (found := int(tally[1].sum())) >= share or bar == limits.min_count:
             return tally
 

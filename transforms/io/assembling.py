@@ -9,7 +9,7 @@ import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
 
-from transforms import text
+from transforms import progress, text
 from transforms.blocks import Block, BlockSource, Piece
 from transforms.elements import Gather, at_bundle_end
 from transforms.io import cells, storage
@@ -50,11 +50,12 @@ class BasketReader(beam.PTransform):
 
     def expand(self, source: Any) -> Any:
         options, pipeline, summaries = self.options, source.pipeline, []
-        read = _ReadRows(options, self.labelled, shard_count(worker_count(pipeline)))
+        shard_total = shard_count(worker_count(pipeline))
+        read = _ReadRows(options, self.labelled, shard_total)
         if options.basket_column:
             keyed, tally = _with_tally(self.pieces(source), "DealRows", read, tuple[int, KeyedItems])
             shards = keyed | "GroupRows" >> GroupBySlot()
-            blocks, repeats = _with_tally(shards, "Assemble", _Assemble(self.labelled), BlockSource)
+            blocks, repeats = _with_tally(shards, "Assemble", _Assemble(self.labelled, shard_total), BlockSource)
             tallies: tuple[beam.PCollection, ...] = (tally, repeats)
         else:
             blocks, tally = _with_tally(self.pieces(source), "ReadRows", read, BlockSource)
@@ -136,10 +137,11 @@ def _rows_without_item(found: RowItems) -> int:
 
 
 class _Assemble(_Tallying):
-    def __init__(self, labelled: bool) -> None:
-        self._labelled = labelled
+    def __init__(self, labelled: bool, shards: int) -> None:
+        self._labelled, self._shards = labelled, shards
 
     def process(self, shard: tuple[int, Iterable[KeyedItems]]) -> Iterator[Any]:
+        progress.GROUPING.report(1, total=self._shards)
         yield from assemble(shard[1], self._labelled, self.tally)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from transforms import progress
 from transforms.errors import UserError, printable
 from transforms.io import cells, storage
 from transforms.io.files import InputFile
@@ -32,6 +33,7 @@ class RowGroups(RowSource):
             for batch in parquet.iter_batches(ROWS_PER_BATCH, self.groups, self.columns, use_threads=False):
                 yield from Rows(batch, self.name, row).read()
                 row += len(batch)
+                progress.READING.report(self.file.size * len(batch) / max(parquet.metadata.num_rows, 1))
         self.file.check_unchanged()
 
 

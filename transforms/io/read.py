@@ -6,6 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 
+from transforms import progress
 from transforms.blocks import Piece
 from transforms.errors import UserError
 from transforms.io import storage
@@ -81,6 +82,7 @@ def _list_files(
     for file in files:
         type_of(file, options)  # Refuses a stray file before any other is read.
     total = sum(file.size for file in files)
+    progress.READING.report(total=total)
     rounds = max(1, math.ceil(total / (workers * most_bytes)))
     block_bytes = min(most_bytes, max(_LEAST_BLOCK_BYTES, math.ceil(total / (workers * rounds))))
     before = 0

@@ -9,7 +9,7 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms import text
+from transforms import progress, text
 from transforms.errors import UserError, printable
 from transforms.io import storage
 from transforms.io.formats import CELL_START
@@ -61,6 +61,7 @@ class ReadTable(beam.PTransform):
 
 
 def _read(keyed: tuple[int, Iterable[str]], table: Any, baskets: int) -> Iterator[Any]:
+    progress.READING.report()
     for path in keyed[1]:
         yield from read_shard(path, table, baskets)
 

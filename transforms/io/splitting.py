@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from transforms import progress
 from transforms.blocks import Piece
 from transforms.errors import UserError
 from transforms.io import delimited, headers, separators, spmf, storage
@@ -96,5 +97,5 @@ class Splitter:
         return ranges_of(self.file, self.name, dialect, self.block_bytes, skip, line if self.numbered else None)
 
     def _stream(self, dialect: Dialect, skip: int, line: int) -> Iterator[Lines]:
-        chunks = read_utf8(self.file, self.options.encoding, self.block_bytes, skip)
+        chunks = read_utf8(self.file, self.options.encoding, self.block_bytes, skip, progress.READING.report)
         return whole_lines(chunks, dialect, self.name, line)

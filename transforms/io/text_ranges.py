@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
+from transforms import progress
 from transforms.blocks import BlockSource
 from transforms.io import storage
 from transforms.io.files import InputFile
@@ -52,6 +53,7 @@ class TextRange(BlockSource):
             stream.seek(start)
             data = stream.read(stop - start)
         self.file.check_unchanged()
+        progress.READING.report(len(data))
         if start == 0:
             data = data.removeprefix(codecs.BOM_UTF8)
         if not data.endswith((b"\n", b"\r")):

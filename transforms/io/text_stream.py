@@ -2,7 +2,7 @@
 
 import codecs
 import itertools
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 
 import pyarrow as pa
 
@@ -18,9 +18,11 @@ def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
-def read_utf8(file: InputFile, encoding: str, size: int, skip: int = 0) -> Generator[bytes]:
+def read_utf8(
+    file: InputFile, encoding: str, size: int, skip: int = 0, on_read: Callable[[int], None] | None = None
+) -> Generator[bytes]:
     """The file's text as UTF-8, less a BOM and then `skip` bytes, in chunks of about `size` bytes."""
-    chunks = read_bytes(file, size)
+    chunks = read_bytes(file, size, on_read)
     if not is_utf8(encoding):
         chunks = _transcode(chunks, file, encoding)
     head = b""
@@ -53,12 +55,17 @@ def last_line_end(data: bytes, dialect: Dialect) -> int:
     return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
 
 
-def read_bytes(file: InputFile, size: int) -> Iterator[bytes]:
+def read_bytes(file: InputFile, size: int, on_read: Callable[[int], None] | None = None) -> Iterator[bytes]:
+    """`on_read` is told how many stored bytes each chunk took."""
+    position = 0
     with storage.open_file(file.path) as raw:
         # Arrow reads joined members, and notices a stream that is cut short. Beam's own reader does neither surely.
         stream = pa.CompressedInputStream(raw, file.compression) if file.compression and file.size else raw
         try:
             while chunk := stream.read(size):
+                if on_read:
+                    on_read(raw.tell() - position)
+                    position = raw.tell()
                 yield chunk
         except OSError as error:
             if stream is raw or error.errno:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import apache_beam as beam
 
+from transforms import progress
 from transforms.elements import Gather, at_bundle_end
 from transforms.io import storage
 from transforms.io.formats import WRITERS, ShardWriter
@@ -87,6 +88,7 @@ class _Commit:
     details: dict[str, Any]
 
     def __call__(self, *inputs: list[Any]) -> str:
+        progress.WRITING.report()
         summary, shards_by_table = {}, {}
         every = [element for elements in inputs for element in elements]
         for part in [*(element for element in every if isinstance(element, dict)), self.details]:

@@ -1,0 +1,59 @@
+"""Tells a listener in this process how far a job has come. With none, as on a cluster's workers, it does nothing."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+Listener = Callable[["Stage", float, float, int], None]
+
+_listeners: list[Listener] = []
+
+
+class Stage(NamedTuple):
+    """A part of a job in users' words, and the noun for what it finds."""
+
+    name: str
+    finds: str = ""
+
+    def report(self, done: float = 0, *, total: float = 0, found: int = 0) -> None:
+        """`done` and `found` add to what all workers have reported. `total` is the stage's whole work, if known."""
+        for listener in _listeners:
+            listener(self, done, total, found)
+
+
+READING = Stage("Reading", "basket")
+GROUPING = Stage("Grouping rows")
+COUNTING_ITEMS = Stage("Counting items")
+COUNTING_PAIRS = Stage("Counting pairs")
+PLANNING = Stage("Planning")
+BOUNDING = Stage("Trying thresholds")
+MINING = Stage("Mining", "itemset")
+RULES = Stage("Finding rules", "rule")
+RECOMMENDING = Stage("Recommending", "recommendation")
+WRITING = Stage("Writing")
+
+
+def level(length: int) -> Stage:
+    return Stage(f"Level {length}", "itemset")
+
+
+class Meter:
+    """For a worker that knows how far it has come, as a share of the whole stage."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._share = stage, 0.0
+        stage.report()
+
+    def reach(self, share: float) -> None:
+        self._stage.report(share - self._share, total=1)
+        self._share = share
+
+
+@contextlib.contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Workers call `listener` from their own threads."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
