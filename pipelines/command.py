@@ -12,15 +12,14 @@ from typing import Any, Protocol
 import apache_beam as beam
 
 from pipelines import arguments
-from pipelines.display import describe
-from pipelines.running import check_output, instead_of_running, run_graph
+from pipelines.process import interrupted
+from pipelines.running import check_output, distant_engine, instead_of_running, run_graph, silence_beam
+from pipelines.status import print_summary, progress_shown
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.result_folder import ResultFolder
 from transforms.option_types import Options
 from transforms.options import OutputOptions
-
-_INTERRUPTED = 130
 
 
 class Job(Protocol):
@@ -47,8 +46,7 @@ class Command:
             print(f"Error: {error}", file=sys.stderr)
             return 2
         except KeyboardInterrupt:
-            print("Interrupted.", file=sys.stderr)
-            return _INTERRUPTED
+            return interrupted()
         return 0
 
     def _run(self, argv: Sequence[str]) -> None:
@@ -58,16 +56,19 @@ class Command:
         )
         job = self.job(*options)
         check_output(job.output.output, flags)
+        if not (engine := distant_engine(flags)):
+            silence_beam()  # For good, since the workers of an interrupted job fail after it has ended.
         with result_folder(job.output) as folder:
-            run_graph(lambda pipeline: job.build(pipeline, folder), flags)
-            if outcome := instead_of_running(flags):
+            outcome = instead_of_running(flags)
+            with contextlib.nullcontext() if outcome else progress_shown(started, engine):
+                run_graph(lambda pipeline: job.build(pipeline, folder), flags)
+            if outcome:
                 print(f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json.")
                 return
             summary = folder.summary()
         if summary is None or summary["run_id"] != folder.run_id:
             raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
-        with contextlib.suppress(BrokenPipeError):  # As under `head`. The result is finished all the same.
-            print(describe(summary), flush=True)
+        print_summary(summary)
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 

@@ -5,9 +5,10 @@ import gc
 import importlib
 import logging
 import os
+import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 # Beam and Arrow import these whenever they are installed, which takes a third of the start-up. No command uses them.
@@ -22,9 +23,12 @@ def runner_of(module: str, command: str) -> Callable[[Sequence[str]], int]:
 
 
 def run_as_process(run: Callable[[Sequence[str]], int]) -> NoReturn:
-    own_process()
     try:
+        with _exiting_on_interrupt():
+            own_process()
         status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = interrupted()
     except Exception:
         traceback.print_exc()
         status = 1
@@ -35,11 +39,30 @@ def run_as_process(run: Callable[[Sequence[str]], int]) -> NoReturn:
     os._exit(status)
 
 
+def interrupted() -> int:
+    """Says so, and returns the exit status."""
+    print("Interrupted.", file=sys.stderr, flush=True)
+    return 128 + signal.SIGINT
+
+
+@contextlib.contextmanager
+def _exiting_on_interrupt() -> Iterator[None]:
+    """An extension module that is being imported may swallow a `KeyboardInterrupt`, or turn it into another error."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(interrupted()))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def own_process() -> None:
     # Nothing here multiplies matrices, and OpenBLAS's idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logging.basicConfig(format="%(levelname)s: %(message)s")
     is_for_dataflow = any("dataflow" in argument.lower() for argument in sys.argv[1:])
     hider = _Hider(_UNWANTED_PACKAGES + (() if is_for_dataflow else _GOOGLE_MODULES))
     sys.meta_path.insert(0, hider)

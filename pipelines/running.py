@@ -25,6 +25,7 @@ from transforms.io import storage
 from transforms.shuffling import usable_cores
 
 _IN_PROCESS = ("", "direct", "switchingdirect", "fnapi")
+_BEAM_LOGGER = logging.getLogger("apache_beam")
 
 
 def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> None:
@@ -55,6 +56,16 @@ def instead_of_running(flags: Sequence[str]) -> str | None:
     else:
         location = None if name in _IN_PROCESS else options.view_as(PortableOptions).output_executable_path
     return location and f"The job's description is in {printable(location)}."
+
+
+def distant_engine(flags: Sequence[str]) -> str | None:
+    """What runs the job, in words, unless threads of this process do."""
+    if not flags:
+        return None
+    options = PipelineOptions(list(flags))
+    if (name := _engine_name(options)) not in _IN_PROCESS:
+        return printable(name.title())
+    return "workers" if options.view_as(DirectOptions).direct_running_mode == "multi_processing" else None
 
 
 def check_output(output: str | None, flags: Sequence[str]) -> None:
@@ -122,16 +133,19 @@ def _runner_named(name: str) -> Any:
         raise UserError(f"--runner {quoted(name)} cannot be used. {error}") from None
 
 
+def silence_beam() -> None:
+    """In process, Beam warns that threads will not run in parallel (kernels do), and logs each error that it raises."""
+    _BEAM_LOGGER.setLevel(_BEAM_LOGGER.level or logging.CRITICAL)
+
+
 @contextlib.contextmanager
 def _without_beam_logs() -> Iterator[None]:
-    """In process, Beam warns that threads will not run in parallel (kernels do), and logs each error that it raises."""
-    logger = logging.getLogger("apache_beam")
-    level = logger.level
-    logger.setLevel(level or logging.CRITICAL)
+    level = _BEAM_LOGGER.level
+    silence_beam()
     try:
         yield
     finally:
-        logger.setLevel(level)
+        _BEAM_LOGGER.setLevel(level)
 
 
 class _CompileNotice(event.Listener):

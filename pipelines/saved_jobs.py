@@ -165,14 +165,20 @@ class RecommendJob:
 RULES = Command(
     name="rules",
     description="Find association rules in a saved result, with no new mining.",
-    examples="  %(prog)s --input out --min_confidence 0.6 --min_lift 2 --prune_redundant --output rules",
+    examples=(
+        "  %(prog)s --input out --min_confidence 0.6 --min_lift 2 --prune_redundant --output rules\n"
+        "  %(prog)s --input out --min_confidence 0.3 --consequent tea --measure phi"
+    ),
     kinds=(SavedItemsets, RuleOptions, OutputOptions),
     job=RulesJob,
 )
 RECOMMEND = Command(
     name="recommend",
     description="Rank items for each basket by the rules of a saved result.",
-    examples="  %(prog)s --rules out --input carts.csv --top_n 3 --output advice",
+    examples=(
+        "  %(prog)s --rules out --input carts.csv --top_n 3 --output advice\n"
+        "  %(prog)s --rules out --input orders.csv --basket_column order --item_column product"
+    ),
     kinds=(SavedRules, InputOptions, Ranking, OutputOptions),
     job=RecommendJob,
 )

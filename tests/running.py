@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,11 @@ def python(*arguments, cwd=ROOT, **environment):
         text=True,
         timeout=600,
     )
+
+
+def messages(stderr):
+    """The lines of standard error that are not about progress."""
+    return [line for line in stderr.splitlines() if not re.match(r"\[[ \d.:s]+] |Compiling |Finished ", line)]
 
 
 def rule_counts(rows):

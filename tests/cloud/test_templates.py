@@ -106,7 +106,9 @@ def test_the_kernels_that_the_image_compiles_serve_a_job(tmp_path):
     inputs = jobs.write_sparse(tmp_path / "a.dat"), jobs.write_dense(tmp_path / "b.dat")
     for template, source in zip(COMMANDS, inputs, strict=True):
         options = "--input", source, "--min_count=8", "--min_confidence=0.9", "--output", tmp_path / template.name
-        assert python("-m", f"pipelines.{template.name}", *options, **variables).stderr.startswith("Finished")
+        stderr = python("-m", f"pipelines.{template.name}", *options, **variables).stderr
+        assert "Finished" in stderr
+        assert "Compiling" not in stderr
 
 
 def test_the_script_builds_the_chosen_template():

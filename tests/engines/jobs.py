@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from tests.running import ROOT, summary_of, write_baskets
+from tests.running import ROOT, messages, summary_of, write_baskets
 
 _OF_ONE_RUN = ("run_id", "options", "shards", "groups", "levels", "eclat_from_length")
 
@@ -49,7 +49,7 @@ def finish(launcher, status=0):
     """Standard output, and the lines of standard error that are not about progress."""
     stdout, stderr = launcher.communicate(timeout=300)
     assert launcher.returncode == status, stderr[-5000:]
-    return stdout, [line for line in stderr.splitlines() if not line.startswith(("Compiling", "Finished"))]
+    return stdout, messages(stderr)
 
 
 def run(name, *arguments, status=0):

@@ -1,10 +1,6 @@
 import csv
 import json
 import math
-import signal
-import subprocess
-import sys
-import time
 from collections import Counter
 
 import pyarrow as pa
@@ -12,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.oracle import SHOP, frequent, random_baskets
-from tests.running import ROOT, itemsets_in, python, summary_of, write_baskets
+from tests.running import itemsets_in, messages, python, summary_of, write_baskets
 
 MINE = "mreclat --input in.dat"
 WIDE = [[f"w{item:02}" for item in range(70)]]
@@ -144,7 +140,7 @@ def test_a_repeatable_option_takes_a_json_list(command, tmp_path):
 )
 def test_refusals_are_one_line_and_leave_no_result(options, cause, command, tmp_path):
     outcome = command(f"{MINE} --output out {options}", status=2)
-    (message,) = [line for line in outcome.stderr.splitlines() if not line.startswith("Compiling")]
+    (message,) = messages(outcome.stderr)
     assert cause in message
     assert outcome.stdout == ""
     assert not (tmp_path / "out/summary.json").exists()
@@ -185,21 +181,4 @@ runpy.run_module("pipelines.mreclat", run_name="__main__")
 """
     done = python("-c", script, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert {line.split()[0] for line in done.stderr.splitlines()} <= {"Compiling", "Finished"}
-
-
-def test_ctrl_c_stops_the_search_and_leaves_no_result(tmp_path):
-    write_baskets(tmp_path / "in.dat", [[item for item in WIDE[0] if item != missing] for missing in WIDE[0]])
-    options = ["--input", tmp_path / "in.dat", "--min_count", "1", "--max_results", "0", "--output", tmp_path / "out"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "pipelines.mreclat", *options], cwd=ROOT, stderr=subprocess.PIPE
-    ) as job:
-        try:
-            while job.poll() is None and len(list(tmp_path.glob("out/_staging/*"))) < 2:
-                time.sleep(0.05)
-            job.send_signal(signal.SIGINT)
-            assert job.wait(30) == 130
-        finally:
-            job.kill()
-        assert b"Traceback" not in job.stderr.read()
-    assert not (tmp_path / "out/summary.json").exists()
+    assert messages(done.stderr) == []

@@ -23,7 +23,7 @@ def test_a_first_run_says_that_it_compiles_and_an_edit_to_any_kernel_file_is_not
     def stderr():
         done = python(*MINE, "--max_length", "1", cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
         assert done.returncode == 0, done.stderr
-        return [line.split()[0] for line in done.stderr.splitlines()]
+        return [line.split()[0] for line in done.stderr.splitlines() if not line.startswith("[")]
 
     assert stderr() == ["Compiling", "Finished"]
     assert stderr() == ["Finished"]
