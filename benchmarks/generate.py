@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numba import njit
 
 _BASKETS_PER_CHUNK = 50_000
+_CELLS_PER_CHUNK = 2_000_000
 
 
 def quest(
@@ -53,12 +54,10 @@ def documents(
 ) -> Iterator[pa.ListArray]:
     """Documents shaped like WebDocs: log-normal lengths, and Zipf words from a vocabulary of millions."""
     random = np.random.default_rng(seed)
-    cumulative_weights = np.cumsum(_shares(np.arange(1, items + 1) ** -1.05))
-    spread = 0.6
+    draw_word = _zipf(random, items, 1.05)
     for size in _chunk_sizes(baskets):
-        lengths = np.ceil(random.lognormal(np.log(mean_words) - spread**2 / 2, spread, size)).astype(np.int64)
-        words = np.searchsorted(cumulative_weights, random.random(lengths.sum()))
-        yield _as_sets(np.repeat(np.arange(size), lengths), words)
+        lengths = _log_normal(random, mean_words, 0.6, size)
+        yield _as_sets(np.repeat(np.arange(size), lengths), draw_word(lengths.sum()))
 
 
 def dense(
@@ -89,6 +88,50 @@ def orders(
     yield _as_sets(np.arange(long_baskets).repeat(long_length), np.concatenate(long))
 
 
+def clicks(
+    *, baskets: int = 100_000, items: int = 1_000_000, sections: int = 500, mean_clicks: int = 9, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """Visits to a web site, of log-normal length. Sections, and the pages in each, have Zipf popularity.
+
+    A click follows one of its page's links, picks another page of the section, or leaves for another section.
+    """
+    random = np.random.default_rng(seed)
+    per_section, links_per_page, spread = items // sections, 4, 1.0
+    draw_section, draw_place = _zipf(random, sections, 1.1), _zipf(random, per_section, 1.0)
+    draw_link = _zipf(random, links_per_page, 1.5)
+    linked_places = draw_place(items * links_per_page).reshape(items, links_per_page)
+    for size in _chunk_sizes(baskets):
+        lengths = _log_normal(random, mean_clicks, spread, size)
+        visits, section, place = np.arange(size), draw_section(size), draw_place(size)
+        tids, pages = [], []
+        while len(visits):
+            tids.append(visits)
+            pages.append(place * sections + section)
+            move = random.random(len(visits))
+            place = np.where(move < 0.6, linked_places[pages[-1], draw_link(len(visits))], draw_place(len(visits)))
+            section = np.where(move < 0.85, section, draw_section(len(visits)))
+            stays = lengths[visits] > len(tids)
+            visits, section, place = visits[stays], section[stays], place[stays]
+        yield _as_sets(np.concatenate(tids), np.concatenate(pages))
+
+
+def bundles(
+    *, baskets: int = 100_000, items: int = 200_000, bundle_length: int = 4, mean_bundles: int = 3, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """Baskets made of overlapping bundles, each bought with a few items missing.
+
+    Popularity is flat enough for most of a large catalogue to be frequent, and baskets can be of any length.
+    """
+    random = np.random.default_rng(seed)
+    contents = random.integers(items, size=(items // bundle_length, bundle_length))
+    draw_bundle = _sampler(random, random.exponential(size=len(contents)))
+    for size in _chunk_sizes(baskets, max(1, _CELLS_PER_CHUNK // (bundle_length * mean_bundles))):
+        tids = np.arange(size).repeat(1 + random.poisson(mean_bundles - 1, size))
+        is_bought = random.random((len(tids), bundle_length)) < 0.85
+        is_bought[:, 0] = True
+        yield _as_sets(tids.repeat(is_bought.sum(axis=1)), contents[draw_bundle(len(tids))][is_bought])
+
+
 def write_baskets(chunks: Iterable[pa.ListArray], path: Path) -> None:
     """Writes one basket a line, with blanks between its items."""
     partial = path.with_name(f"_{path.name}")
@@ -103,8 +146,22 @@ def _shares(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _chunk_sizes(baskets: int) -> Iterator[int]:
-    return (min(_BASKETS_PER_CHUNK, baskets - done) for done in range(0, baskets, _BASKETS_PER_CHUNK))
+def _sampler(random: np.random.Generator, weights: np.ndarray) -> Callable[[int], np.ndarray]:
+    """A function that draws so many indices, in proportion to their weights."""
+    bounds = np.cumsum(_shares(weights))[:-1]
+    return lambda size: np.searchsorted(bounds, random.random(size))
+
+
+def _zipf(random: np.random.Generator, ranks: int, exponent: float) -> Callable[[int], np.ndarray]:
+    return _sampler(random, np.arange(1, ranks + 1) ** -exponent)
+
+
+def _log_normal(random: np.random.Generator, mean: int, spread: float, size: int) -> np.ndarray:
+    return np.ceil(random.lognormal(np.log(mean) - spread**2 / 2, spread, size)).astype(np.int64)
+
+
+def _chunk_sizes(baskets: int, most: int = _BASKETS_PER_CHUNK) -> Iterator[int]:
+    return (min(most, baskets - done) for done in range(0, baskets, most))
 
 
 def _as_sets(tids: np.ndarray, items: np.ndarray) -> pa.ListArray:
@@ -147,7 +204,7 @@ def _fill_baskets(
 
 def main() -> None:
     generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {
-        kind.__name__: kind for kind in (quest, documents, dense, orders)
+        kind.__name__: kind for kind in (quest, documents, dense, orders, clicks, bundles)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     kinds = parser.add_subparsers(dest="kind", required=True)

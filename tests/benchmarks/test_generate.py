@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.generate import dense, documents, quest, write_baskets
+from benchmarks.generate import bundles, clicks, dense, documents, quest, write_baskets
 from tests.oracle import frequent
 
 
@@ -9,7 +9,7 @@ def baskets_of(generator, **options):
     return [basket for chunk in generator(**options) for basket in chunk.to_pylist()]
 
 
-@pytest.mark.parametrize("generator", [quest, documents])
+@pytest.mark.parametrize("generator", [quest, documents, clicks, bundles])
 def test_a_seed_fixes_the_baskets(generator):
     first, again, other = (baskets_of(generator, baskets=200, items=500, seed=seed) for seed in (1, 1, 2))
     assert first == again != other
@@ -40,3 +40,18 @@ def test_writes_one_basket_a_line(tmp_path):
     write_baskets(quest(baskets=20), tmp_path / "q.dat")
     lines = (tmp_path / "q.dat").read_text().splitlines()
     assert [[*map(int, line.split())] for line in lines] == baskets_of(quest, baskets=20)
+
+
+def test_clicks_are_skewed_in_length_and_popularity_and_keep_to_sections():
+    visits = baskets_of(clicks, baskets=3000, items=10_000, sections=50)
+    lengths = [*map(len, visits)]
+    assert max(lengths) > 10 * np.median(lengths)
+    counts = np.unique(np.concatenate(visits), return_counts=True)[1]
+    assert counts.max() > 100 * np.median(counts)
+    assert sum(len({page % 50 for page in visit}) for visit in visits) < 0.4 * sum(lengths)
+
+
+def test_bundles_make_baskets_of_thousands_of_items():
+    baskets = baskets_of(bundles, baskets=20, items=100_000, bundle_length=8, mean_bundles=400)
+    assert len(baskets) == 20
+    assert all(2000 < len(basket) < 4000 for basket in baskets)
