@@ -1,47 +1,50 @@
 """The suites for Flink and Spark. They need Java, and the jars that `python -m pipelines.engines.jars` caches."""
 
+from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from benchmarks import jobs
-from benchmarks.bench import Bench
-from benchmarks.timing import time_module
+from benchmarks.bench import Bench, Case, Cases, check_count, show
+from benchmarks.timing import Conditions
 
 
-def engines(bench: Bench) -> None:
+def engines(bench: Bench) -> Cases:
     """The paper's job with default memory. The mining stage lasts as long as its slowest slot. Medians."""
-    job = "mreclat", jobs.T10.input(), jobs.T10.min_count
-    bench.mine(*job)  # Fills the kernel cache and the page cache.
-    expected = bench.summary()["itemsets"]
-    print(f"\n{jobs.T10.title}: {expected:,} itemsets")
-    for runner in ("FlinkRunner", "SparkRunner"):
-        stages = []
+    once = replace(bench, repeats=1)
+
+    def run(runner: str) -> None:
+        task, stages = bench.task(jobs.T10), []
+        expected = once.mine(task).found  # Also fills the kernel cache.
         for slots in (1, 2):
             wholes, minings = [], []
             for _ in range(bench.repeats):
-                wholes.append(bench.mine(*job, f"--runner={runner}", f"--parallelism={slots}").seconds)
-                _check(runner, bench.summary()["itemsets"], expected)
+                whole = once.mine(task, f"--runner={runner}", f"--parallelism={slots}")
+                check_count(runner, whole.found, expected)
                 groups = [group["seconds"] for group in bench.summary()["groups"]]
+                wholes.append(whole.seconds)
                 minings.append(max(sum(groups[slot::slots]) for slot in range(slots)))
             stages.append(median(minings))
-            print(f"  {runner}, {slots} slot(s): {median(wholes):.1f} s, mining {stages[-1]:.2f} s", flush=True)
-        print(f"  {runner} mines {stages[0] / stages[1]:.2f} times as fast on two slots", flush=True)
+            show(f"{slots} slot(s)", f"{median(wholes):.1f} s, mining {stages[-1]:.2f} s")
+        show("speed-up", f"{stages[0] / stages[1]:.2f} in mining")
+
+    return (Case(f"{jobs.T10.title}, {runner}", partial(run, runner)) for runner in ("FlinkRunner", "SparkRunner"))
 
 
-def mllib(bench: Bench) -> None:
+def mllib(bench: Bench) -> Cases:
     """File in, Parquet out, both on a local Spark with every core."""
-    job = "mreclat", jobs.T10_MILLION.input(), jobs.T10_MILLION.min_count
-    bench.mine(*job)
-    ours = bench.mine(*job, "--runner=SparkRunner", repeats=bench.repeats)
-    found = bench.summary()["itemsets"]
-    print(f"\n{jobs.T10_MILLION.title}: {found:,} itemsets\n  mreclat on Spark   {ours.seconds:.1f} s", flush=True)
-    theirs = time_module("benchmarks.mllib_fpgrowth", *job[1:], bench.scratch / "mllib", cap=bench.cap)
-    if theirs.stdout is not None:
-        _check("MLlib", int(theirs.stdout), found)
-    over = "over " if theirs.stdout is None else ""
-    ratio = theirs.seconds / ours.seconds
-    print(f"  MLlib FPGrowth     {over}{theirs.seconds:.1f} s (cap {bench.cap:g} s), {over}{ratio:.1f} times as long")
 
+    def run() -> None:
+        task = bench.task(jobs.T10_MILLION)
+        replace(bench, repeats=1).mine(task)  # Fills the kernel cache.
+        ours = bench.mine(task, "--runner=SparkRunner")
+        show("mreclat on Spark", f"{ours.seconds:.1f} s, found {ours.found:,}")
+        if bench.no_peers:
+            return
+        arguments = task.path, task.min_count, bench.scratch / "mllib"
+        theirs = bench.counted("benchmarks.mllib_fpgrowth", *arguments, conditions=Conditions(bench.cap))
+        over, ratio = theirs.timing.over, theirs.seconds / ours.seconds
+        show("MLlib FPGrowth", f"{over}{theirs.seconds:.1f} s, {over}{ratio:.1f} times as long")
+        check_count("MLlib", theirs.found, ours.found)
 
-def _check(name: str, found: int, expected: int) -> None:
-    if found != expected:
-        raise SystemExit(f"{name} found {found:,}, not {expected:,}")
+    yield Case(jobs.T10_MILLION.title, run)

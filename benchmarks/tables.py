@@ -1,68 +1,57 @@
-"""The suites for long tables, in files and in frames."""
+"""The suites for long tables, in files and in frames, and for the Python call."""
 
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 from benchmarks import jobs
-from benchmarks.bench import Bench
-from benchmarks.timing import ROOT, Timing, time_module
+from benchmarks.bench import Bench, Case, Cases, Measure, Peer, peers, show
+from benchmarks.jobs import Job
+from benchmarks.standings import Standing
 
-_COLUMNS = "--basket_column", "order", "--item_column", "product"
-_ROWS_PER_COUNT = 100_000  # A support of 0.01%, at ten lines an order.
-_FILE_ROUTES = "polars-rusket-fpgrowth", "polars-pyfim-fpgrowth"
-
-
-def long_tables(bench: Bench) -> None:
-    for extension in ("csv", "parquet"):
-        small, _ = _mine(bench, 3_000_000, extension)
-        ours, found = _mine(bench, rows := 30_000_000, extension)
-        print(f"\n30M shuffled order lines as {extension}, 0.01%: {found:,} itemsets\n  {'mreclat':24} {ours}")
-        print(f"  {'mreclat, 3M lines':24} {small}; 30M take {ours.seconds / small.seconds:.1f} times as long")
-        for route in _FILE_ROUTES:
-            theirs = _route(bench, route, _table(rows, extension), rows // _ROWS_PER_COUNT, found)
-            print(f"  {route:24} {theirs}, {theirs.seconds / ours.seconds:.1f} times as long", flush=True)
+_CALLS = "benchmarks.calls"
+# A peer that takes the data as it is held comes first. The others get it through Polars or NumPy.
+_HOLDER_PEERS = {
+    "pandas": ("rusket-frame", "rusket-fpgrowth"),
+    "polars": ("rusket-frame", "rusket-fpgrowth"),
+    "sparse": ("rusket-fpgrowth",),
+    "lists": ("pyfim-lists", "rusket-fpgrowth"),
+}
 
 
-def frames(bench: Bench) -> None:
-    """Times the call alone. Peak memory is that of the process, which holds the frame."""
-    _, found = _mine(bench, rows := 10_000_000, "parquet")
-    job = _table(rows, "parquet"), rows // _ROWS_PER_COUNT, found
-    ours, theirs = (_call_time(_route(bench, route, *job)) for route in ("frame-mine", "frame-rusket"))
-    print(f"\nA pandas frame of 10M order lines, 0.01%: {found:,} itemsets\n  {'mine':24} {ours}")
-    print(f"  {'rusket':24} {theirs}, {theirs.seconds / ours.seconds:.1f} times as long", flush=True)
+def long_tables(bench: Bench) -> Cases:
+    """About 30M shuffled order lines."""
+
+    def run(job: Job) -> Standing | None:
+        show("mreclat, on a tenth", bench.mine(bench.task(job.sized(job.baskets // 10))).timing)
+        return bench.race(job, peers("rusket-fpgrowth", "pyfim-fpgrowth"))
+
+    for job in (jobs.T10.saved_as("long.csv"), jobs.T10.saved_as("long.parquet")):
+        yield Case(job.title, partial(run, job))
 
 
-def repeated_call(bench: Bench) -> None:
-    """On `--small_input`, such as the Groceries baskets, or else on as many Quest baskets."""
-    path = bench.small_input or jobs.Job("", "quest --baskets 10000 --basket_length 5", 0).input()
-    bench.mine("mreclat", path, min_count := 10)
-    found = bench.summary()["itemsets"]
-    timing = _call_time(_route(bench, "repeated-mine", path, min_count, found))
-    print(f"\n{path.name} at a count of {min_count}: {found:,} itemsets\n  {'mine, called again':24} {timing}")
+def frames(bench: Bench) -> Cases:
+    """About 10M order lines."""
+    job = jobs.T10_MILLION.saved_as("long.parquet")
+    yield Case(f"{job.title}, held by pandas", partial(race_call, bench, job, "pandas"))
 
 
-def _table(rows: int, extension: str) -> Path:
-    path = jobs.DATA / f"order-lines-{rows}.{extension}"
-    if not path.exists():
-        jobs.DATA.mkdir(exist_ok=True)
-        subprocess.run([sys.executable, "-m", "benchmarks.order_lines", str(rows), path], cwd=ROOT, check=True)
-    return path
+def repeated_call(bench: Bench) -> Cases:
+    """As many baskets as arules' Groceries data has."""
+    job = Job("Quest T5 I4", "quest --basket_length 5", 10_000, "0.1")
+
+    def run() -> None:
+        ours = bench.counted(_CALLS, "mine", *bench.task(job)[:2], "path", repeats=bench.repeats)
+        show("mine, called again", f"{ours.timing}, found {ours.found:,}")
+
+    yield Case(job.title, run)
 
 
-def _mine(bench: Bench, rows: int, extension: str) -> tuple[Timing, int]:
-    job = "mreclat", _table(rows, extension), rows // _ROWS_PER_COUNT, *_COLUMNS
-    bench.mine(*job)  # Fills the kernel cache and the page cache.
-    return bench.mine(*job, repeats=bench.repeats), bench.summary()["itemsets"]
+def race_call(bench: Bench, job: Job, holder: str) -> Standing | None:
+    """Times the call alone. Peak memory is that of the process, which holds the data."""
 
+    def call(sized: Job) -> Measure:
+        return bench.counted(_CALLS, "mine", *bench.task(sized.saved_as(job.form))[:2], holder, repeats=bench.repeats)
 
-def _route(bench: Bench, route: str, path: Path, min_count: int, expected: int) -> Timing:
-    arguments = route, path, min_count, bench.scratch / "peer"
-    timing = time_module("benchmarks.table_peers", *arguments, repeats=bench.repeats, cap=bench.cap)
-    if timing.stdout is not None and (found := int(timing.stdout.split()[0])) != expected:
-        raise SystemExit(f"{route} found {found:,}, not {expected:,}")
-    return timing
-
-
-def _call_time(timing: Timing) -> Timing:
-    return timing if timing.stdout is None else timing._replace(seconds=float(timing.stdout.split()[1]))
+    ours = call(job)
+    show("mine", f"{ours.timing}, found {ours.found:,}")
+    rivals = [Peer(name, holder=holder) for name in _HOLDER_PEERS[holder]]
+    return bench.beside(bench.task(job), ours, rivals, partial(bench.start_up, f"{holder} {job.form}", call))
