@@ -1,0 +1,1 @@
+"""The experiments of the MREclat paper, at the scale of one machine."""
