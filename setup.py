@@ -13,7 +13,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=find_packages(include=["pipelines*", "transforms*"]),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed"], "pipelines.reporting": ["assets/*"]},
     install_requires=requirements,
     extras_require={
         "test": [
@@ -21,6 +21,7 @@ setup(
             "gcp-storage-emulator",
             "google-cloud-dataflow-client>=0.13,<0.14",
             "mlxtend",
+            "playwright",
             "polars",
             "pytest",
             "setuptools>=70.1",

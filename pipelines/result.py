@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import html
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipelines.command import format_for, result_folder
 from pipelines.display import describe
+from pipelines.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, tables_of
 from transforms.blocks import Block, is_basket
 from transforms.errors import UserError
 from transforms.io import cells, storage
@@ -25,13 +24,12 @@ from transforms.io.item_edits import ItemEdits
 from transforms.io.saved import SavedResult
 from transforms.itemsets import ITEMSETS, ItemsetBatch
 from transforms.named_itemsets import coded_lists
-from transforms.options import OutputOptions, Ranking, RuleOptions
+from transforms.options import OutputOptions, Ranking
 from transforms.recommend import RECOMMENDATIONS, RuleIndex
-from transforms.rule_batches import rules_table
 from transforms.tables import ITEM, ITEMS, Table, plain
 from transforms.vocabulary import Vocabulary
 
-_ROWS_PER_WRITE = 1 << 18
+_ROWS_PER_BATCH = 1 << 18
 _OWN_TO_A_FOLDER = ("format_version", "run_id", "shards")
 
 
@@ -43,24 +41,26 @@ class Result:
 
     @classmethod
     def of(cls, saved: SavedResult) -> Self:
-        kinds = _kinds(saved.summary)
+        kinds = tables_of(saved.summary)
         return cls(saved.summary, {name: saved.read(kind) for name, kind in kinds.items() if saved.has(name)})
 
     def __repr__(self) -> str:
         return describe(self.summary)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        from pipelines.reporting.rendering import render
+
+        return render("notebook.html", self.summary)
 
     @cached_property
     def itemsets(self) -> pd.DataFrame:
         """The commonest first."""
-        return _frame(self._sorted("itemsets", ["count"], ["items"]))
+        return _frame(ITEMSETS_BY_COUNT.sorted(self.to_arrow("itemsets")))
 
     @cached_property
     def rules(self) -> pd.DataFrame:
         """By falling lift. Empty if no rules were asked for."""
-        return _frame(self._sorted("rules", ["lift", "confidence", "count"], ["antecedent", "consequent"]))
+        return _frame(RULES_BY_LIFT.sorted(self.to_arrow("rules")))
 
     @cached_property
     def recommendations(self) -> pd.DataFrame:
@@ -73,7 +73,7 @@ class Result:
             return self._tables[table]
         if f"first_{table}" in self.summary:
             raise UserError(f"The {table} were only counted. Mine without --count_only to get them.")
-        if table not in (kinds := _kinds(self.summary)):
+        if table not in (kinds := tables_of(self.summary)):
             raise UserError(f"A result's tables are {', '.join(kinds)}.")
         return plain(kinds[table].schema).empty_table()
 
@@ -95,17 +95,25 @@ class Result:
         """Writes the folder that a command would, for `load` and the other commands."""
         output = OutputOptions.among({"output": path, "output_format": output_format, "overwrite": overwrite})
         format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {ITEMSETS.name}))
-        kinds = _kinds(self.summary)
+        kinds = tables_of(self.summary)
         with result_folder(output) as folder:
             shards = {name: [folder.new_shard(name, output_format)] for name in self._tables}
             for name, (shard,) in shards.items():
                 with storage.create(folder.staged(shard)) as stream:
                     writer = WRITERS[output_format](stream, kinds[name].schema)
-                    for batch in filter(len, self._tables[name].to_batches(_ROWS_PER_WRITE)):
+                    for batch in filter(len, self._tables[name].to_batches(_ROWS_PER_BATCH)):
                         writer.write(self._writable(batch, kinds[name]))
                     writer.close()
             summary = {key: value for key, value in self.summary.items() if key not in _OWN_TO_A_FOLDER}
             folder.commit(shards, summary | {"options": summary["options"] | output.as_dict()})
+
+    def report(self, path: str | os.PathLike[str], *, max_rules: int | None = None, overwrite: bool = False) -> None:
+        """Writes the page that `pipelines.report` would: one HTML file that works offline."""
+        from pipelines.reporting.report_file import PageOptions, write_report
+
+        options = PageOptions.among({"output": path, "max_rules": max_rules, "overwrite": overwrite})
+        batches = {name: table.to_batches(_ROWS_PER_BATCH) for name, table in self._tables.items()}
+        write_report(self.summary, batches, options)
 
     @cached_property
     def _index(self) -> RuleIndex:
@@ -116,17 +124,6 @@ class Result:
     @cached_property
     def _edits(self) -> ItemEdits:
         return ItemEdits.of(bool(self.summary["options"].get("ignore_case")), self.summary.get("item_map", {}))
-
-    def _sorted(self, name: str, falling: list[str], lists: list[str]) -> pa.Table:
-        table = self.to_arrow(name)
-        keys = [(table[column], "descending") for column in falling]
-        for column in lists:
-            keys += [
-                (pc.list_value_length(table[column]), "ascending"),
-                (pc.binary_join(table[column], "\0"), "ascending"),
-            ]
-        columns = pa.table({str(place): key for place, (key, _) in enumerate(keys)})
-        return table.take(pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)]))
 
     def _writable(self, batch: pa.RecordBatch, kind: Table) -> Any:
         if kind is not ITEMSETS:
@@ -158,11 +155,6 @@ class _CodedBatch:
         lists, names = coded_lists(column)
         items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
         return pa.ListArray.from_arrays(lists.offsets, items)
-
-
-def _kinds(summary: dict[str, Any]) -> dict[str, Table]:
-    measures = RuleOptions.among(summary["options"]).extra_measures
-    return {kind.name: kind for kind in (ITEMSETS, rules_table(measures), RECOMMENDATIONS)}
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:

@@ -41,11 +41,15 @@ class SavedResult:
     def shards(self, table: str) -> list[str]:
         return [storage.join(self.path, table, name) for name in self.summary["shards"][table]]
 
+    def batches(self, table: Table) -> Iterator[pa.RecordBatch]:
+        """One batch at a time, as `read_shard` gives them."""
+        for path in self.shards(table.name):
+            yield from read_shard(path, table, self.summary["baskets"])
+
     def read(self, table: Table) -> pa.Table:
         """The whole table, with its items as plain text."""
-        shards = (read_shard(path, table, self.summary["baskets"]) for path in self.shards(table.name))
         schema = plain(table.schema)
-        return pa.Table.from_batches((batch.cast(schema) for shard in shards for batch in shard), schema)
+        return pa.Table.from_batches((batch.cast(schema) for batch in self.batches(table)), schema)
 
 
 class ReadTable(beam.PTransform):
