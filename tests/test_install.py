@@ -36,6 +36,8 @@ def test_the_installed_command_mines_the_example(package, source, tmp_path):
     assert done.returncode == 0, done.stderr
     modules = {path.relative_to(ROOT) for name in ("pipelines", "transforms") for path in (ROOT / name).rglob("*.py")}
     assert {path.relative_to(site) for path in site.rglob("*.py")} == modules
+    assets = "pipelines/reporting/assets"
+    assert {path.name for path in (site / assets).iterdir()} == {path.name for path in (ROOT / assets).iterdir()}
 
     away = {"cwd": tmp_path, "PYTHONPATH": str(site)}
     assert python("-c", "import transforms; print(transforms.__file__)", **away).stdout.startswith(str(site))

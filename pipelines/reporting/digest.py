@@ -69,7 +69,8 @@ def _add_rules(digest: Digest, summary: dict[str, Any], batches: Batches, max_ru
     density = RuleDensity(summary["min_count"] / summary["baskets"], summary["options"]["min_confidence"])
     items, by_count = CommonestItems(MOST_ITEMS), Counter[int]()
     for batch in batches:
-        for tally in (*best, density):
+        density.add(batch)
+        for tally in best:
             tally.add(batch)
         for side in SIDES:
             items.add(batch[side], batch[f"{side}_count"])

@@ -12,11 +12,16 @@ from scipy.spatial.distance import cdist
 from pipelines.result_tables import SIDES
 from transforms.tables import Row
 
-MOST_RULES = 18
+_MOST_RULES = 18
 _MOST_ITEMS = 28
-_LONGEST_RULE = 100  # The layout takes cubic time, and a picture of so many items says nothing.
+_MOST_EDGES = 42
 # For each width of window: the columns of the grid, and its cells for each node.
-_GRIDS = {"wide": (7, 2.1), "narrow": (3, 1.5)}
+_GRIDS = {"wide": (7, 2.1), "narrow": (3, 1.6)}
+_CELL_SHAPE = (1, 0.4)
+_LABEL_RADIUS = 0.35
+_LONGEST_MOVE = 2
+_HIDDEN_EDGE_COST = 4
+_UNTANGLING_PASSES = 4
 
 
 def rule_graph(rules: Sequence[Row]) -> dict[str, Any] | None:
@@ -38,14 +43,15 @@ def _items_of(rule: Row) -> list[str]:
 def _strongest(rules: Sequence[Row]) -> list[int]:
     """The highest lifts are mostly the same few items rearranged, so among many rules each must bring a new item."""
     chosen: list[int] = []
-    drawn: set[str] = set()
+    edges: list[str] = []  # The item at the end of each.
     for number, rule in enumerate(rules):
-        widened = drawn.union(_items_of(rule))
-        fits = len(widened) <= (_MOST_ITEMS if chosen else _LONGEST_RULE)
-        if fits and (len(rules) <= MOST_RULES or widened != drawn):
-            chosen.append(number)
-            drawn = widened
-    return chosen[:MOST_RULES]
+        if len(rules) > _MOST_RULES and set(_items_of(rule)) <= set(edges):
+            continue
+        edges += _items_of(rule)
+        if len(chosen) == _MOST_RULES or len(edges) > _MOST_EDGES or (chosen and len(set(edges)) > _MOST_ITEMS):
+            break
+        chosen.append(number)
+    return chosen
 
 
 def _on_grid(graph: nx.Graph, columns: int, cells_per_node: float) -> dict[str, Any]:
@@ -59,4 +65,38 @@ def _on_grid(graph: nx.Graph, columns: int, cells_per_node: float) -> dict[str, 
     places = np.array(list(nx.kamada_kawai_layout(graph, wanted, nx.spring_layout(graph, seed=0)).values()))
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * [columns - 1, rows - 1] + 0.5
     _, taken = linear_sum_assignment(cdist(places, cells, "sqeuclidean"))
-    return {"columns": columns, "rows": rows, "places": cells[taken].tolist()}
+    edges = np.array(nx.convert_node_labels_to_integers(graph).edges)
+    return {"columns": columns, "rows": rows, "places": cells[_untangled(taken, edges, cells)].tolist()}
+
+
+def _untangled(taken: np.ndarray, edges: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """An edge that passes behind a label seems to end there. Moves nodes to nearby cells while that gets rarer."""
+    lengths = cdist(cells * _CELL_SHAPE, cells * _CELL_SHAPE)
+    behind = _passes_behind(cells)
+
+    def cost(chosen: np.ndarray) -> float:
+        starts, ends = chosen[edges].T
+        return (lengths[starts, ends] ** 2).sum() + _HIDDEN_EDGE_COST * behind[starts, ends][:, chosen].sum()
+
+    for _ in range(_UNTANGLING_PASSES):
+        for node in range(len(taken)):
+            near = np.flatnonzero(lengths[taken[node]] <= _LONGEST_MOVE)
+            taken = min((_moved(taken, node, cell) for cell in [taken[node], *near]), key=cost)
+    return taken
+
+
+def _moved(taken: np.ndarray, node: int, cell: int) -> np.ndarray:
+    """Whatever was in the cell gets the node's old one."""
+    moved = np.where(taken == cell, taken[node], taken)
+    moved[node] = cell
+    return moved
+
+
+def _passes_behind(cells: np.ndarray) -> np.ndarray:
+    """Whether the line from one cell to a second comes near the middle of a third."""
+    points = cells @ [1, 1j]
+    steps = points - points[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # As complex numbers, a quotient gives the share of the way along the line, and the offset across it.
+        seen = steps[:, None, :] / steps[:, :, None]
+        return (abs(seen.real - 0.5) < 0.49) & (abs(seen.imag) * abs(steps)[:, :, None] < _LABEL_RADIUS)

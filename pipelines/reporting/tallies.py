@@ -62,7 +62,7 @@ class CommonestItems:
         self.counts = commonest(merged, self._limit)
 
 
-def commonest(counts: Counter[str], limit: int) -> dict[str, int]:
+def commonest(counts: dict[str, int], limit: int) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:limit])
 
 

@@ -8,11 +8,13 @@ from decimal import Decimal
 from typing import Any
 
 from transforms.errors import printable
+from transforms.io.input_options import InputOptions
 from transforms.options import Grouping, OutputOptions, Ranking, RuleOptions, Selection
 
 # Control characters, and those that would reorder the text around an item. Joiners stay: scripts and emoji need them.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PATH_OPTIONS = ("input", "rules", "item_map")
+_KINDS = (InputOptions, Selection, RuleOptions, Grouping, Ranking)
 _MOST_NAMES = 3
 
 
@@ -46,11 +48,11 @@ def source_name(summary: dict[str, Any]) -> str:
 def headlines(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """Each figure, and what it is."""
     baskets, min_count = summary["baskets"], summary["min_count"]
-    found = [(number(baskets), "baskets mined" if "recommendations" in summary else "baskets")]
+    found = [_counted(baskets, "mined baskets" if "recommendations" in summary else "baskets")]
     if "frequent_items" in summary and not summary["options"].get("top_k"):
-        found.append((number(summary["frequent_items"]), "frequent items"))
+        found.append(_counted(summary["frequent_items"], "frequent items"))
     nouns = {"itemsets": itemsets_noun(summary), "rules": "rules", "recommendations": "recommendations"}
-    found += [(number(summary[table]), noun) for table, noun in nouns.items() if f"first_{table}" in summary]
+    found += [_counted(summary[table], noun) for table, noun in nouns.items() if f"first_{table}" in summary]
     if min_count <= baskets:
         found.append((percent(min_count / baskets), f"minimum support, a count of {min_count:,}"))
     if (confidence := summary["options"].get("min_confidence")) is not None:
@@ -71,9 +73,7 @@ def knows_item_counts(summary: dict[str, Any]) -> bool:
 
 def options_given(summary: dict[str, Any]) -> list[str]:
     """Those that differ from their defaults. A report is passed around, so a path gives only its last part."""
-    defaults = {
-        name: value for kind in (Selection, RuleOptions, Grouping, Ranking) for name, _, value in kind.declared()
-    }
+    defaults = {name: value for kind in _KINDS for name, _, value in kind.declared()}
     spelled = []
     for name, value in summary["options"].items():
         if value is None or value is False or value == defaults.get(name) or name in OutputOptions().as_dict():
@@ -81,6 +81,10 @@ def options_given(summary: dict[str, Any]) -> list[str]:
         values = _file_names(value) if name in _PATH_OPTIONS else _each(value)
         spelled += [f"--{name}" if one is True else f"--{name} {shlex.quote(str(one))}" for one in values]
     return spelled
+
+
+def _counted(count: int, plural: str) -> tuple[str, str]:
+    return number(count), plural.removesuffix("s") if count == 1 else plural
 
 
 def _each(value: Any) -> list[Any]:

@@ -78,7 +78,10 @@ def read_shard(path: str, table: Table, baskets: int) -> Iterator[pa.RecordBatch
     with storage.open_file(path) as stream:
         try:
             yield from filter(len, read(stream, table.schema, baskets) if storage.describe(path).size_in_bytes else ())
-        except (pa.ArrowInvalid, pa.ArrowKeyError) as error:
+        except (pa.ArrowInvalid, pa.ArrowKeyError, OSError) as error:
+            # Arrow reports a corrupt page as a bare OSError. Any other is a fault of the storage, not of the file.
+            if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
+                raise
             raise UserError(f"{storage.shown(path)} is damaged ({printable(str(error))}). Mine it again.") from None
 
 

@@ -1,7 +1,7 @@
 // Each chart is a function from the page's data and a width in pixels to Plotly's traces and layout.
 
 const MOST_BARS = 40;
-const NARROW = 800;
+const NARROW = 720;
 const HOVER_WIDTH = 280;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -10,7 +10,7 @@ const range = (values) => values.reduce(([low, high], x) => [Math.min(low, x), M
 
 function axis(title, more = {}) {
   const line = colour("line");
-  const text = { text: title, standoff: 8, font: { color: colour("muted") } };
+  const text = { text: title, standoff: 8, font: { color: colour("muted"), size: 12 } };
   return { title: text, gridcolor: line, linecolor: line, zeroline: false, automargin: true, fixedrange: true, ...more };
 }
 
@@ -43,7 +43,7 @@ function liftColours(rules, among, width) {
     cmax: Math.log(high) + 0.01,
     colorscale: steps.map((step, place) => [place / (steps.length - 1), step]),
     colorbar: {
-      title: { text: "Lift" },
+      title: { text: "Lift " },
       thickness: 10,
       outlinewidth: 0,
       tickvals: ticks.map(Math.log),
@@ -106,7 +106,7 @@ function lengthsChart({ lengths, noun }, width) {
     marker: { color: colour("main"), cornerradius: 3 },
     hovertext: lengths.map(([length, count]) => `${count} ${noun} of length ${length}`),
   };
-  const xaxis = axis("Items in the itemset", lengths.length < 16 ? { dtick: 1 } : {});
+  const xaxis = axis("Items in the itemset", { showgrid: false, ...(lengths.length < 16 ? { dtick: 1 } : {}) });
   const ticks = isHuge ? { tickprefix: "1e" } : range(heights)[1] < 8 ? { dtick: 1 } : {};
   return [[bars], { xaxis, yaxis: axis("", ticks), bargap: lengths.length < 3 ? 0.6 : 0.2 }];
 }
@@ -168,7 +168,7 @@ function graphChart({ graph, rules }, width) {
   const through = (points) => ({ x: points.map(([x]) => x), y: points.map(([, y]) => y), hoverinfo: "skip" });
   const lines = (paths, line) => ({ ...through(paths.flatMap((path) => [...path, [null, null]])), mode: "lines", line });
   // An arrowhead sits along its line, since a label would hide one at the end.
-  const arrows = edges("consequent").map(([from, to]) => [from, from.map((start, i) => start + (to[i] - start) * 0.5), to]);
+  const arrows = edges("consequent").map(([from, to]) => [from, from.map((start, i) => start + (to[i] - start) * 0.42), to]);
   const heads = { symbol: "arrow", angleref: "previous", color: colour("main"), size: arrows.flatMap(() => [0, 11, 0, 0]) };
   const highest = range(drawn.map((rule) => rule.support))[1];
   const size = drawn.map((rule) => 10 + 12 * Math.sqrt(rule.support / highest));
@@ -179,10 +179,11 @@ function graphChart({ graph, rules }, width) {
     withRuleHover({ ...through(places.slice(0, drawn.length)), mode: "markers", marker }, drawn),
   ];
   const labelWidth = (width - (width < NARROW ? 0 : 80)) / columns - 14;
-  const annotations = graph.items.map((item) => ({
+  const labels = graph.items.map((item) => wrapped(item, labelWidth, 3));
+  const annotations = graph.items.map((item, number) => ({
     x: placeOf(item)[0],
     y: placeOf(item)[1],
-    text: forPlotly(wrapped(item, labelWidth, width < NARROW ? 3 : 2)),
+    text: forPlotly(labels[number]),
     hovertext: hover(item),
     showarrow: false,
     captureevents: true,
@@ -190,7 +191,7 @@ function graphChart({ graph, rules }, width) {
     bgcolor: colour(drawn.some((rule) => rule.consequent.includes(item)) ? "wash" : "chip"),
   }));
   const hidden = (end) => axis("", { visible: false, range: [0, end] });
-  const height = Math.max(280, width < NARROW ? rows * 56 + 60 : rows * 44);
+  const height = Math.max(280, rows * (labels.some((label) => label.length > 2) ? 56 : 44) + (width < NARROW ? 60 : 0));
   return [traces, { annotations, height, xaxis: hidden(columns), yaxis: hidden(rows), margin: { l: 0, r: 0, t: 0, b: 0 } }];
 }
 

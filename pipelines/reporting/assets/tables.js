@@ -1,6 +1,6 @@
 // The tables that sort, filter and turn pages.
 
-const ROWS_PER_PAGE = 15;
+const ROWS_PER_PAGE = 10;
 const LISTS = ["items", "antecedent", "consequent"];
 const TEXTS = ["basket", "item"];
 const SHARES = ["support", "confidence"];

@@ -4,6 +4,7 @@
 const formatter = (options) => new Intl.NumberFormat("en-US", options).format;
 const whole = formatter({});
 const percent = formatter({ style: "percent", maximumSignificantDigits: 3 });
+const evenPercent = formatter({ style: "percent", minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 const twoPlaces = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const inWords = new Intl.ListFormat("en-GB");
@@ -16,7 +17,7 @@ function decimal(value) {
 }
 
 /** Rounding must not make a rule with exceptions look certain. */
-const share = (value) => percent(value < 1 ? Math.min(value, 0.999) : value);
+const share = (value) => evenPercent(value < 1 ? Math.min(value, 0.999) : value);
 
 /** Keeps right-to-left text from reordering its neighbours. */
 const isolated = (text) => (/[\u0590-\u08ff\ufb1d-\ufeff]/.test(text) ? `\u2068${text}\u2069` : text);
