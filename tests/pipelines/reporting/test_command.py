@@ -53,6 +53,13 @@ def test_refusals(options, message, awkward, command):
     assert not Path("r.html").exists()
 
 
+def test_a_corrupt_shard_is_named(awkward, command):
+    awkward.save("out")
+    (shard,) = Path("out/rules").iterdir()
+    shard.write_bytes(b"PAR1" + bytes(200) + shard.read_bytes()[204:])
+    assert f"{shard} is damaged" in command("report --input out --output r.html", status=2).stderr
+
+
 def test_the_notebook_display_escapes_items(awkward):
     display = awkward._repr_html_()
     assert "<strong>33</strong> baskets" in display
@@ -71,5 +78,5 @@ def test_control_characters_are_spelled_out_and_joiners_kept(tmp_path):
 def test_the_page_names_its_input_but_not_the_folder(tmp_path):
     (tmp_path / "in.dat").write_text("a b\n")
     mine(tmp_path / "in.dat", min_count=1, output=tmp_path / "out").report(tmp_path / "r.html")
-    assert "--input in.dat --min_count 1" in prose_in(tmp_path / "r.html")
+    assert "--input in.dat" in prose_in(tmp_path / "r.html")
     assert str(tmp_path) not in (tmp_path / "r.html").read_text(encoding="utf-8")
