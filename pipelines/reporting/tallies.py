@@ -85,9 +85,9 @@ class RuleDensity:
     """How many rules fall in each cell of a grid of confidence against the logarithm of support."""
 
     def __init__(self, min_support: float, min_confidence: float) -> None:
-        # A threshold of 1 would leave the grid no width.
+        # A rule's confidence is at least its support. A threshold of 1 would leave the grid no width.
         self._supports = np.geomspace(min(min_support, 0.99), 1, _SUPPORT_BINS + 1)
-        self._confidences = np.linspace(min(min_confidence, 0.99), 1, _CONFIDENCE_BINS + 1)
+        self._confidences = np.linspace(min(max(min_confidence, min_support), 0.99), 1, _CONFIDENCE_BINS + 1)
         self._cells = np.zeros(_CONFIDENCE_BINS * _SUPPORT_BINS, np.int64)
 
     def add(self, rules: pa.RecordBatch) -> None:
@@ -98,10 +98,11 @@ class RuleDensity:
     def described(self) -> dict[str, Any]:
         cells = self._cells.reshape(_CONFIDENCE_BINS, _SUPPORT_BINS)
         width = np.flatnonzero(cells.any(axis=0)).max(initial=0) + 1
+        bottom = cells.any(axis=1).argmax()
         return {
             "supports": self._supports[: width + 1].tolist(),
-            "confidences": self._confidences.tolist(),
-            "rules": cells[:, :width].tolist(),
+            "confidences": self._confidences[bottom:].tolist(),
+            "rules": cells[bottom:, :width].tolist(),
         }
 
 

@@ -7,6 +7,7 @@ const HOVER_WIDTH = 280;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const hover = (text) => forPlotly(wrapped(text, HOVER_WIDTH, 12));
 const range = (values) => values.reduce(([low, high], x) => [Math.min(low, x), Math.max(high, x)], [Infinity, -Infinity]);
+const padded = ([low, high]) => [low - (high - low) * 0.03 - 0.003, high + (high - low) * 0.03 + 0.003];
 
 function axis(title, more = {}) {
   const line = colour("line");
@@ -16,19 +17,26 @@ function axis(title, more = {}) {
 
 /** A few round values between two bounds, evenly spread on a logarithmic scale. */
 function roundValues(low, high, most) {
+  if (high < low * 1.001) return [low];
+  if (high < low * 2.5) {
+    const least = (high - low) / most;
+    const step = [1, 2, 5, 10].map((lead) => lead * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
+    const steps = Array.from({ length: most + 1 }, (_, place) => (Math.ceil(low / step) + place) * step);
+    return steps.map((x) => Number(x.toPrecision(12))).filter((x) => x <= high);
+  }
   const first = Math.floor(Math.log10(low));
   const powers = Array.from({ length: Math.ceil(Math.log10(high)) - first + 1 }, (_, step) => first + step);
   const choices = [[1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]].map((leads) =>
     powers.flatMap((power) => leads.map((lead) => Number(`${lead}e${power}`))).filter((x) => x >= low && x <= high),
   );
-  const values = choices.find((choice) => choice.length <= most) ?? choices.at(-1);
-  return values.length > 1 ? values : [...new Set([low, high])];
+  return choices.find((choice) => choice.length <= most) ?? choices.at(-1);
 }
 
 /** Plotly's own labels on a logarithmic axis are bare digits between the powers of ten. */
 function logAxis(title, values, format, most, more = {}) {
   const ticks = roundValues(...range(values), most).filter((tick) => format !== compact || Number.isInteger(tick));
-  return axis(title, { type: "log", tickvals: ticks, ticktext: ticks.map((tick) => format(tick)), ...more });
+  const ticktext = ticks.map((tick) => format(tick));
+  return axis(title, { type: "log", range: padded(range(values).map(Math.log10)), tickvals: ticks, ticktext, ...more });
 }
 
 /** Lift is skewed, so colour follows its logarithm. */
@@ -39,15 +47,15 @@ function liftColours(rules, among, width) {
   const lying = width < NARROW ? { orientation: "h", y: 1, yanchor: "bottom", len: 1 } : { len: 240, lenmode: "pixels" };
   return {
     color: rules.map((rule) => Math.log(rule.lift)),
-    cmin: Math.log(low) - 0.01,
-    cmax: Math.log(high) + 0.01,
+    cmin: Math.log(low) - 0.001,
+    cmax: Math.log(high) + 0.001,
     colorscale: steps.map((step, place) => [place / (steps.length - 1), step]),
     colorbar: {
       title: { text: "Lift " },
       thickness: 10,
       outlinewidth: 0,
       tickvals: ticks.map(Math.log),
-      ticktext: ticks.map((tick) => compact(tick)),
+      ticktext: ticks.map((tick) => (high < low * 2.5 ? whole : compact)(tick)),
       ...lying,
     },
   };
@@ -124,7 +132,7 @@ function curvesChart({ curves, baskets, noun }, width) {
         ([count, rows]) => `${whole(rows)} ${name} at ${share(count / baskets)}<br>(--min_count ${count})`,
       ),
     }));
-  const xaxis = logAxis("Minimum support", lines.flatMap((line) => line.x), percent, width / 60);
+  const xaxis = logAxis("Minimum support", lines.flatMap((line) => line.x), percent, Math.ceil(width / 60));
   return [lines, { xaxis, yaxis: logAxis("", lines.flatMap((line) => line.y), compact, 8), showlegend: true }];
 }
 
@@ -138,11 +146,10 @@ function scatterChart({ rules, passingRules, density }, width) {
   };
   const supports = [...rules.map((rule) => rule.support), ...(density ? [density.supports[0]] : [])];
   const confidences = [...rules.map((rule) => rule.confidence), ...(density ? [density.confidences[0]] : [])];
-  const padded = ([low, high]) => [low - (high - low) * 0.03 - 0.005, high + (high - low) * 0.03 + 0.005];
   // A finger that drags over the chart must scroll the page.
   const fixedrange = width < NARROW;
   const layout = {
-    xaxis: logAxis("Support", supports, percent, width / 70, { range: padded(range(supports).map(Math.log10)), fixedrange }),
+    xaxis: logAxis("Support", supports, percent, Math.ceil(width / 70), { fixedrange }),
     yaxis: axis("Confidence", { tickformat: ".1~%", range: padded(range(confidences)), fixedrange }),
   };
   return [[...(density ? [shading(density)] : []), withRuleHover(dots, shown)], layout];

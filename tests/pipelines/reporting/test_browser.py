@@ -5,12 +5,13 @@ import shutil
 import pytest
 
 from pipelines import load, mine
-from tests.oracle import SHOP
 from tests.pipelines.reporting.conftest import AWKWARD_ITEMS
 from tests.running import write_baskets
 
 pytestmark = pytest.mark.browser
 
+# No round number lies between the supports, which an axis must cope with.
+CLOSE_SUPPORTS = [["a", "b"]] * 920 + [["a"]] * 79 + [["c"]]
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -116,13 +117,18 @@ def test_a_cut_result_fits_a_phone(opened, mined):
 @pytest.mark.parametrize(
     ("baskets", "options", "charts", "words"),
     [
-        (SHOP, {"algorithm": "apriori"}, {"items", "lengths", "curves", "levels"}, "no loads to compare"),
+        (
+            CLOSE_SUPPORTS,
+            {"algorithm": "apriori", "min_count": 901},
+            {"items", "lengths", "curves", "levels"},
+            "no loads to compare",
+        ),
         ([range(1100)], {"count_only": True}, {"lengths", "groups"}, "1.36e+331"),
         ([], {"min_confidence": 0.5}, set(), "The input holds no basket."),
     ],
 )
 def test_other_kinds_of_result(baskets, options, charts, words, opened):
-    page = opened(mine(baskets, min_count=1, **options))
+    page = opened(mine(baskets, **{"min_count": 1} | options))
     assert charts_on(page) == charts
     assert words in page.inner_text("body")
 
