@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -144,8 +145,17 @@ def _without_beam_logs() -> Iterator[None]:
     silence_beam()
     try:
         yield
+    except BaseException:
+        logging.getLogger("apache_beam.runners.common").addFilter(_is_not_from_abandoned_worker)
+        raise
     finally:
         _BEAM_LOGGER.setLevel(level)
+
+
+def _is_not_from_abandoned_worker(record: logging.LogRecord) -> bool:
+    """Workers that outlive their job end by failing in `coding`, which holds its batches."""
+    frames = [frame for frame, _ in traceback.walk_tb(record.exc_info[2])] if record.exc_info else []
+    return not frames or frames[-1].f_globals.get("__name__") != batches_by_reference.__module__
 
 
 class _CompileNotice(event.Listener):

@@ -197,7 +197,10 @@ except KeyboardInterrupt:
     deadline = time.monotonic() + 120
     while is_mining() and time.monotonic() < deadline:
         time.sleep(0.05)
+    time.sleep(0.2)  # Beam logs a worker's end just after it.
     print("mining" if is_mining() else "stopped", flush=True)
 os._exit(0)
 """
-    assert python("-c", script).stdout == "stopped\n"
+    done = python("-c", script)
+    assert done.stdout == "stopped\n"
+    assert "Traceback" not in done.stderr
