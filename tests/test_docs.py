@@ -7,7 +7,7 @@ import pytest
 
 from tests.running import ROOT, python
 
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules"))]
+RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules", "report"))]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(
     r"(?<!<!-- not run -->\n)^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL
