@@ -61,16 +61,17 @@ def efficient_apriori(baskets: Baskets, min_count: int, output: str) -> int:
     return sum(map(len, levels.values()))
 
 
-def rusket_itemsets(onehot: Any, min_count: int, names: list[str] | None = None, method: str = "fpgrowth") -> Any:
+def rusket_itemsets(onehot: Any, min_count: int, names: list[str] | None = None) -> Any:
+    """FP-growth is the quickest of its methods, on sparse and on dense data."""
     import rusket
 
     # Half a basket under the threshold, so that rounding cannot lose the itemsets that sit on it.
-    return rusket.mine(onehot, (min_count - 0.5) / onehot.shape[0], column_names=names, method=method)
+    return rusket.fpgrowth(onehot, (min_count - 0.5) / onehot.shape[0], column_names=names)
 
 
-def rusket(method: str, baskets: Baskets, min_count: int, output: str) -> int:
+def rusket_fpgrowth(baskets: Baskets, min_count: int, output: str) -> int:
     """rusket has no writer, so its time ends at the DataFrame."""
-    return len(rusket_itemsets(baskets.as_matrix(), min_count, baskets.names, method))
+    return len(rusket_itemsets(baskets.as_matrix(), min_count, baskets.names))
 
 
 def _write_frame_of_rules(association_rules: Any, itemsets: Any, baskets: int, confidence: float, output: str) -> int:
@@ -116,7 +117,7 @@ PEERS: dict[str, Callable[..., int | str]] = {
         for target in ("closed", "maximal", "generators")
     },
     "efficient-apriori": efficient_apriori,
-    **{f"rusket-{method}": partial(rusket, method) for method in ("fpgrowth", "eclat")},
+    "rusket-fpgrowth": rusket_fpgrowth,
     "rusket-saved-rules": rusket_saved_rules,
     "rusket-rules": rusket_rules,
     "mlxtend-rules": mlxtend_rules,

@@ -10,7 +10,7 @@ from functools import partial
 from benchmarks import jobs
 from benchmarks.bench import Bench, Case, Cases, Measure, Peer, peers, show
 from benchmarks.jobs import Job
-from benchmarks.mining import ANY_CONSEQUENT, FIMI, race_top_k
+from benchmarks.mining import ANY_CONSEQUENT, FIMI, MINERS, race_top_k
 from benchmarks.programs import RULE_CONFIDENCE
 from benchmarks.standings import Standing
 from benchmarks.tables import race_call
@@ -58,7 +58,9 @@ _HELD = (
     ("lists", _CLICKS),
 )
 
-_MINERS = peers("rusket-fpgrowth", "pyfim-eclat")
+# PyFIM's Eclat is its quicker algorithm on sparse data, and FP-growth on dense.
+_SPARSE_MINERS = peers("rusket-fpgrowth", "pyfim-eclat")
+_DENSE_MINERS = peers("pyfim-fpgrowth", "rusket-fpgrowth")
 _CONFIDENCE = "--min_confidence", RULE_CONFIDENCE
 _RULE_MINERS = [Peer(f"pyfim-{algorithm}-rules", RULE_CONFIDENCE) for algorithm in ("eclat", "fpgrowth")]
 
@@ -74,12 +76,13 @@ def features(bench: Bench) -> Iterator[Feature]:
         return lambda job: bench.race(job, rivals, *flags, command=command)
 
     for sizes in _SHAPES:
-        yield "shape", sizes, race(_MINERS, *FIMI)
+        yield "shape", sizes, race(MINERS, *FIMI)
     for sizes, layout, file_types in _FORMS:
+        rivals = _DENSE_MINERS if sizes == _DENSE else _SPARSE_MINERS
         for file_type in file_types:
-            yield "input", _saved_as(f"{layout}.{file_type}", sizes), race(_MINERS)
+            yield "input", _saved_as(f"{layout}.{file_type}", sizes), race(rivals)
     for output_format in ("parquet", "csv", "jsonl"):
-        yield f"output as {output_format}", _DENSE, race(_MINERS, "--output_format", output_format)
+        yield f"output as {output_format}", _DENSE, race(_DENSE_MINERS, "--output_format", output_format)
     for sizes in (_CLICKS, _DENSE):
         for target in ("closed", "maximal", "generators"):
             rivals = peers(f"pyfim-fpgrowth-{target}", f"pyfim-eclat-{target}")
@@ -91,13 +94,13 @@ def features(bench: Bench) -> Iterator[Feature]:
     yield "rules, from a result", _QUEST, partial(_saved_rules, bench)
     yield "recommend", _CLICKS, partial(_recommend, bench)
     yield "report", _CLICKS, partial(_report, bench)
-    yield "mine, on a path", _CLICKS, partial(_program, bench, "mine", _MINERS)
+    yield "mine, on a path", _CLICKS, partial(_program, bench, "mine", _SPARSE_MINERS)
     for holder, sizes in _HELD:
         yield f"mine, on {holder}", sizes, partial(race_call, bench, holder=holder)
-    yield "transform MREclat", _CLICKS, partial(_program, bench, "MREclat", _MINERS)
+    yield "transform MREclat", _CLICKS, partial(_program, bench, "MREclat", _SPARSE_MINERS)
     yield "transform Apriori", _CLICKS, partial(_program, bench, "Apriori", peers("pyfim-apriori"))
     yield "transform AssociationRules", _CLICKS, partial(_program, bench, "AssociationRules", _RULE_MINERS)
-    yield "transform-free Beam", _CLICKS, partial(_program, bench, "ReadFromText", [])
+    yield "Beam alone, under those transforms", _CLICKS, partial(_program, bench, "ReadFromText", [])
 
 
 def _saved_rules(bench: Bench, job: Job) -> Standing | None:

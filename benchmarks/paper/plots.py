@@ -45,7 +45,11 @@ def _draw(axes: Any, figure: str, points: list[Point]) -> None:
         axes.xaxis.set_major_formatter("{x:,.0f}")
     else:
         axes.set_xlim(left=0)
-    axes.set_ylim(bottom=0)
+    if figure == "speed_up":
+        axes.set_yscale("log", base=2)
+        axes.yaxis.set_major_formatter("{x:g}")
+    else:
+        axes.set_ylim(bottom=0)
     axes.grid(alpha=0.3)
     if points:
         axes.legend(fontsize=8)
