@@ -11,8 +11,9 @@ from benchmarks.bench import Bench, Case, Cases, Measure, check_count, show
 from benchmarks.jobs import Job
 from benchmarks.timing import Conditions, time_once
 
-MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.15"), jobs.HEAVY_DOCUMENTS.at("12"), jobs.HEAVY_DENSE
-BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_T40, jobs.HEAVY_DENSE, jobs.HEAVY_DOCUMENTS
+# The thresholds are lowered until mining outweighs start-up, and until each of 64 groups takes tens of milliseconds.
+MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.04"), jobs.HEAVY_DOCUMENTS.at("7"), jobs.HEAVY_DENSE.at("4.5")
+BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_DENSE, jobs.HEAVY_DOCUMENTS.at("10")
 
 _CHESS_STAND_IN = Job("Dense table", "dense --columns 37 --values 2 --noise_percent 30 --seed 28", 3200, "13")
 _MEMORY_CAP = Conditions(memory_bytes=12 * 10**9)
