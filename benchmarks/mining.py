@@ -13,7 +13,7 @@ from benchmarks.timing import Conditions, module_command, time_module, time_once
 
 FIMI = "--output_format", "fimi"
 ANY_CONSEQUENT = "--max_consequent_length", 0
-MINERS = peers("rusket-fpgrowth", "pyfim-eclat", "pyfim-fpgrowth")
+MINERS = peers("rusket-fpgrowth", "pyfim-fpgrowth", "pyfim-eclat")
 
 TARGET_JOBS = jobs.T10, jobs.T40, jobs.DOCUMENTS, jobs.DENSE, jobs.ORDERS
 TOP_K_JOBS = (jobs.T10, 1000), (jobs.T10, 300_000), (jobs.T40, 3_000_000), (jobs.DOCUMENTS, 1_000_000)
