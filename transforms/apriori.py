@@ -18,7 +18,7 @@ from transforms.emit_pairs import EmitPairs
 from transforms.item_counts import CountItems
 from transforms.itemsets import ItemsetBatch
 from transforms.levels import CountCandidates, JoinAndPrune, Level, LevelSize
-from transforms.miners import BatchMiner, RowMiner, summary_of
+from transforms.miners import BatchMiner, RowMiner, shortest_itemsets, summary_of
 from transforms.mreclat import MineByMREclat
 from transforms.options import Selection
 from transforms.pair_counts import CountPairs, PairCounts
@@ -44,7 +44,7 @@ class MineByApriori(BatchMiner):
 
         # Steps 1 to 3: C1 and L1.
         vocabulary = blocks | CountItems(**self.threshold.as_dict())
-        batches = [vocabulary | "SingleItems" >> beam.FlatMap(_single_items, selection)]
+        batches = [vocabulary | "SingleItems" >> beam.FlatMap(shortest_itemsets, selection)]
         reports = []
         if selection.longest > 1:
             # C2 is every pair of L1, so it is counted without being listed.
@@ -116,12 +116,6 @@ class _JoinBlocks(beam.DoFn):
         held, self._held = self._held, []
         columns = np.concatenate([block.columns for block in held], axis=1)
         return RankedBlock(np.concatenate([block.packed_rows for block in held]), columns, 64 * columns.shape[1])
-
-
-def _single_items(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
-    if len(vocabulary) and selection.allows(1) and not selection.count_only:
-        selection.check_size(len(vocabulary))
-        yield ItemsetBatch.of_single_items(vocabulary)
 
 
 def _level_of_pairs(pairs: PairCounts) -> Level:

@@ -115,11 +115,9 @@ def _top_itemsets(
 ) -> Iterator[ItemsetBatch]:
     progress.MINING.report()
     pool = Pool(selection.top_k or 0, limits)
-    for search in group.searches_from_commonest(limits):
-        search.limits = pool.limits
-        for families in run.while_wanted(search):
-            pool.add(families)
-            search.limits = pool.limits
+    for families in group.found:
+        pool.add(families)
+    pool.fill(group.searches_from_commonest(limits), run)
     for batch in pool.best(group.vocabulary):
         tally += batch.by_length()
         yield batch

@@ -1,31 +1,30 @@
 """The first pass: count every item, and keep the frequent."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from transforms import progress, text
 from transforms.blocks import AsBlocks, BlockSource
 from transforms.coding import batch_element
 from transforms.elements import Gather, at_bundle_end
-from transforms.errors import quoted
 from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
 from transforms.kernels.rows import count_cells
 from transforms.options import Threshold
 from transforms.shuffling import GroupBySlot, worker_count
+from transforms.twins import Twins, plain_forms, twins_among, warn_of
 from transforms.vocabulary import Vocabulary
 
 # Past this many names a table no longer fits the processor's cache, and sieving them first is quicker.
 MOST_NAMES_UNSIEVED = 200_000
+FULLEST_BUCKETS = 4096
 _MOST_NAMES_HELD = 1 << 23
 _MOST_CELLS_HELD = 1 << 30  # Counts in a bundle are int32.
 _NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a huge value.
@@ -46,20 +45,47 @@ class CountItems(beam.PTransform):
         self._threshold = Threshold(min_support=min_support, min_count=min_count)
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Vocabulary]:
-        blocks, shards = baskets | AsBlocks(), worker_count(baskets.pipeline)
-        first = (
+        blocks, threshold = baskets | AsBlocks(), self._threshold
+        first = blocks | "Count" >> _Round(threshold, may_sieve=threshold.is_given)
+        second = blocks | "CountSieved" >> _Round(threshold, sieve=first)
+        return (first, second) | "Rank" >> Gather(partial(_vocabulary_of, threshold), Vocabulary)
+
+
+class CountCommonestFirst(beam.PTransform):
+    """As `CountItems`, for a threshold that `bound` raises once it has a vocabulary of the commonest items.
+
+    The second round counts only the fullest buckets. A third reads the input only if the bound leaves others in.
+    """
+
+    def __init__(self, threshold: Threshold, bound: Callable[[beam.PCollection], beam.PCollection]) -> None:
+        super().__init__()
+        self._threshold, self._bound = threshold, bound
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
+        threshold, fullest = self._threshold, 1 + FULLEST_BUCKETS // worker_count(blocks.pipeline)
+        first = blocks | "Count" >> _Round(threshold, may_sieve=True)
+        second = blocks | "CountFullest" >> _Round(threshold, sieve=first | beam.Map(_fullest_buckets, fullest))
+        bounded = self._bound((first, second) | "RankCommonest" >> Gather(partial(_ranked, threshold), Vocabulary))
+        left = first | beam.Map(_other_buckets, fullest, beam.pvalue.AsSingleton(bounded))
+        third = blocks | "CountOthers" >> _Round(threshold, sieve=left)
+        return (bounded, first, second, third) | "Rank" >> Gather(_vocabulary_reaching, Vocabulary)
+
+
+class _Round(beam.PTransform):
+    """In: blocks. Out: each shard's frequent `_Counts`. Given an earlier round as `sieve`, those in its buckets."""
+
+    def __init__(self, threshold: Threshold, *, may_sieve: bool = False, sieve: beam.PCollection | None = None) -> None:
+        super().__init__()
+        self._threshold, self._may_sieve, self._sieve = threshold, may_sieve, sieve
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection:
+        shards, sieve = worker_count(blocks.pipeline), self._sieve and beam.pvalue.AsList(self._sieve)
+        return (
             blocks
-            | "Count" >> beam.ParDo(_CountInBundle(shards, may_sieve=self._threshold.is_given), None)
-            | "Shard" >> GroupBySlot()
+            | "CountInBundles" >> beam.ParDo(_CountInBundle(shards, may_sieve=self._may_sieve), sieve)
+            | GroupBySlot()
             | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold, shards)
         )
-        second = (
-            blocks
-            | "CountSieved" >> beam.ParDo(_CountInBundle(shards), beam.pvalue.AsList(first))
-            | "ShardSieved" >> GroupBySlot()
-            | "KeepFrequentSieved" >> beam.Map(_keep_frequent, self._threshold, shards)
-        )
-        return (first, second) | "Rank" >> Gather(_Ranker(self._threshold), Vocabulary)
 
 
 @batch_element
@@ -71,13 +97,17 @@ class _Counts:
     baskets: int
     buckets: np.ndarray | None = None
     packed_names: tuple[np.ndarray, ...] = ()
-    twins: tuple[tuple[str, ...], ...] = ()
+    twins: tuple[Twins, ...] = ()
     highest: int = 0
 
     @classmethod
     def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
         names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
         return cls(narrowed(counts[codes]), baskets, packed_names=(narrowed(np.diff(names.offsets)), names.data))
+
+    def with_buckets(self, places: slice) -> "_Counts":
+        """Once they are summed, buckets are in falling order."""
+        return self if self.buckets is None else replace(self, counts=self.counts[places], buckets=self.buckets[places])
 
     @property
     def names(self) -> Texts:
@@ -93,7 +123,7 @@ def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
 
 
 class _CountInBundle(beam.DoFn):
-    """Its side input is the first round's result, or None in the first round."""
+    """Its side input is an earlier round's result, or None in the first round."""
 
     def __init__(self, shards: int, *, may_sieve: bool = False) -> None:
         self._shards, self._may_sieve = shards, may_sieve
@@ -103,11 +133,11 @@ class _CountInBundle(beam.DoFn):
         self._bucket_counts: np.ndarray | None = None
         self._tallies, self._baskets, self._cells = np.empty(0, TALLY), 0, 0
 
-    def process(self, source: BlockSource, first_round: Any) -> Iterator[tuple[int, _Counts]]:
-        if first_round is not None and not (first_round and first_round[0].buckets is not None):
+    def process(self, source: BlockSource, earlier: Any) -> Iterator[tuple[int, _Counts]]:
+        if earlier is not None and not any(shard.buckets is not None and len(shard.buckets) for shard in earlier):
             return
         if self._dictionary is None:
-            self._dictionary = Dictionary(None if first_round is None else _sieve_of(first_round))
+            self._dictionary = Dictionary(None if earlier is None else _sieve_of(earlier))
         known = len(self._dictionary)
         if self._may_sieve and known > MOST_NAMES_UNSIEVED:
             baskets = source.coded_by(buckets_of)
@@ -118,10 +148,10 @@ class _CountInBundle(beam.DoFn):
             baskets = source.coded_by(self._dictionary.add)
             self._tallies = _extended(self._tallies, known, len(self._dictionary))
             count_baskets(baskets, self._baskets, self._tallies)
-        if first_round is None:
+        if earlier is None:
             progress.READING.report(found=baskets.size)
         else:
-            progress.COUNTING_ITEMS.report(baskets.size, total=first_round[0].baskets)
+            progress.COUNTING_ITEMS.report(baskets.size, total=earlier[0].baskets)
         self._baskets += baskets.size
         self._cells += baskets.size + len(baskets.values)
         if len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD:
@@ -148,54 +178,28 @@ def _shards_of(names: Texts, shards: int) -> np.ndarray:
     return buckets_of(*names.spans) % shards
 
 
-def _plain_forms(names: pa.Array) -> pa.Array:
-    """Without what a reader may not notice: case, no-break spaces and full-width letters."""
-    if pc.all(pc.string_is_ascii(names)).as_py():
-        return pc.ascii_lower(names)
-    return pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
-
-
 def _codes_by_shard(names: Texts, shards: int) -> list[np.ndarray]:
     """A name also goes to the shard of its plain form, where it meets those that look like it."""
     own = _shards_of(names, shards)
-    plain = _shards_of(text.from_arrow(_plain_forms(text.to_arrow(names))), shards)
+    plain = _shards_of(text.from_arrow(plain_forms(text.to_arrow(names))), shards)
     guests = np.flatnonzero(own != plain)
     codes = np.concatenate([np.arange(names.size), guests])
     return [codes[members] for members in members_of(np.concatenate([own, plain[guests]]), shards)]
 
 
-def _twins_among(names: Texts, is_frequent: np.ndarray) -> tuple[tuple[str, ...], ...]:
-    """The sets of names that have one plain form, and of which one is frequent."""
-    spelled = text.to_arrow(names)
-    if not is_frequent.any() or (plain := _plain_forms(spelled)).equals(spelled):
-        return ()
-    forms = Dictionary().add(*text.from_arrow(plain).spans)
-    codes = np.flatnonzero((np.bincount(forms)[forms] > 1) & np.isin(forms, forms[is_frequent]))
-    twins = defaultdict(list)
-    for form, name in zip(forms[codes].tolist(), spelled.take(codes).to_pylist(), strict=True):
-        twins[form].append(name)
-    return tuple(tuple(sorted(spellings)) for spellings in twins.values())
-
-
-def _warn_of(twins: list[tuple[str, ...]]) -> None:
-    """Once for each remedy."""
-    examples: dict[bool, tuple[str, ...]] = {}
-    for spellings in sorted(twins):
-        examples.setdefault(len({name.lower() for name in spellings}) == 1, spellings)
-    for by_case, spellings in examples.items():
-        logging.getLogger(__name__).warning(
-            "Some items differ only in %s, such as %s. They are counted apart. Merge them with %s.",
-            "case" if by_case else "characters that look alike",
-            " and ".join(map(quoted, spellings[:3])),
-            "--ignore_case" if by_case else "--item_map",
-        )
-
-
-def _sieve_of(first_round: list[_Counts]) -> np.ndarray:
+def _sieve_of(earlier: list[_Counts]) -> np.ndarray:
     sieve = np.zeros(BUCKETS, np.bool_)
-    for shard in first_round:
+    for shard in earlier:
         sieve[shard.buckets] = True
     return sieve
+
+
+def _fullest_buckets(shard: _Counts, most: int) -> _Counts:
+    return shard.with_buckets(slice(most))
+
+
+def _other_buckets(shard: _Counts, skipped: int, bounded: Vocabulary) -> _Counts:
+    return shard.with_buckets(slice(skipped, np.count_nonzero(shard.counts >= bounded.min_count)))
 
 
 def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, shards: int) -> _Counts:
@@ -214,23 +218,27 @@ def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, s
     is_own = _shards_of(dictionary.texts, shards) == shard[0]
     if not is_sieved:
         frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
-        twins = _twins_among(dictionary.texts, counts >= min_count)
+        twins = twins_among(dictionary.texts, counts >= min_count)
         return replace(frequent, twins=twins, highest=int(counts.max(initial=0)))
     np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
+    buckets = buckets[np.argsort(-bucket_counts[buckets], kind="stable")]
     return _Counts(bucket_counts[buckets], baskets, buckets, highest=min(int(bucket_counts.max()), baskets))
 
 
-@dataclass(frozen=True)
-class _Ranker:
-    threshold: Threshold
+def _ranked(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
+    baskets = rounds[0][0].baskets if rounds[0] else 0
+    named = [shard for shards in rounds for shard in shards if shard.buckets is None]
+    names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in named)])
+    counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in named)])
+    highest = int(counts.max()) if len(counts) else max((shard.highest for shard in rounds[0]), default=0)
+    return replace(Vocabulary.ranking(names, counts, baskets, threshold.count_among(baskets)), highest_count=highest)
 
-    def __call__(self, first_round: list[_Counts], second_round: list[_Counts]) -> Vocabulary:
-        shards = second_round or first_round
-        names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in shards)])
-        counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in shards)])
-        _warn_of([twins for shard in shards for twins in shard.twins])
-        baskets = shards[0].baskets if shards else 0
-        highest = int(counts.max()) if len(counts) else max((shard.highest for shard in first_round), default=0)
-        vocabulary = Vocabulary.ranking(names, counts, baskets, self.threshold.count_among(baskets))
-        return replace(vocabulary, highest_count=highest)
+
+def _vocabulary_of(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
+    warn_of([twins for shards in rounds for shard in shards for twins in shard.twins])
+    return _ranked(threshold, *rounds)
+
+
+def _vocabulary_reaching(bounded: list[Vocabulary], *rounds: list[_Counts]) -> Vocabulary:
+    return _vocabulary_of(Threshold(min_count=bounded[0].min_count), *rounds)

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 
 from transforms.eclat import GroupReport
 from transforms.errors import UserError
 from transforms.itemsets import Itemset, ItemsetBatch
+from transforms.kernels.arrays import Lists
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
 from transforms.required_items import selected_rows
@@ -44,6 +46,22 @@ class RowMiner(beam.PTransform):
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Itemset]:
         batches, _, _ = baskets | "Mine" >> self._mine
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(iter).with_output_types(Itemset)
+
+
+def shortest_itemsets(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
+    if not selection.count_only:
+        yield from found_without_search(vocabulary, selection)
+
+
+def found_without_search(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
+    """The required items alone, and with one more, unless it takes the search to tell whether that is a result."""
+    required = len(vocabulary.required)
+    is_extended = {"closed": vocabulary.required_count in vocabulary.counts, "maximal": len(vocabulary) > 0}
+    if vocabulary.required_count and selection.allows(required) and not is_extended.get(selection.target):
+        yield ItemsetBatch.found(vocabulary, Lists.of_matrix(np.empty((1, 0))), np.array([vocabulary.required_count]))
+    if len(vocabulary) and selection.allows(required + 1) and not selection.needs_whole_baskets:
+        selection.check_size(len(vocabulary))
+        yield ItemsetBatch.of_single_items(vocabulary)
 
 
 def wanted_rows(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:

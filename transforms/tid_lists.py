@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import apache_beam as beam
@@ -15,6 +15,7 @@ from transforms.coding import batch_element, bytes_in
 from transforms.emit_pairs import PairBatch, unpack
 from transforms.errors import UserError, quoted
 from transforms.kernels.bitmaps import mark_tids, width_of
+from transforms.kernels.families import Families
 from transforms.kernels.search import Search, whole_classes
 from transforms.kernels.targets import Limits
 from transforms.option_types import whole_number
@@ -39,6 +40,7 @@ class TidListGroup:
     shuffled_bytes: int = 0
     min_length: int = 2  # Shorter itemsets are found elsewhere.
     bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
+    found: tuple[Families, ...] = ()  # What a trial search has made of classes that are now gone.
     task_shares: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))  # As in `Plan`.
 
     @classmethod
@@ -62,9 +64,16 @@ class TidListGroup:
         prefixes, shares = self.task_shares
         return float(shares[: np.searchsorted(prefixes, prefix)].sum())
 
-    def searches_from_commonest(self, limits: Limits) -> Iterator[Search]:
+    def searches_from_commonest(self, limits: Limits) -> list[Search]:
         """The classes of the commonest items are the smallest, and raise a bar the most."""
-        return (classes._replace(tasks=classes.tasks[::-1].copy()).search(limits) for classes in reversed(self.classes))
+        return [classes.search(limits) for classes in reversed(self._with_tasks(slice(None, None, -1)))]
+
+    def sampled(self, stride: int) -> Self:
+        """With one in every `stride` of its classes, which must be whole."""
+        return replace(self, classes=self._with_tasks(slice(stride // 2, None, stride)))
+
+    def _with_tasks(self, kept: slice) -> list[RowClasses | ColumnClasses]:
+        return [some._replace(tasks=some.tasks[kept].copy()) for some in self.classes if len(some.tasks[kept])]
 
     def __iter__(self) -> Iterator[tuple[tuple[str, str], BitMap]]:
         names = self.vocabulary.names.to_pylist()

@@ -12,13 +12,41 @@ import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
 
+from transforms.coding import Run
 from transforms.elements import Gather
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists
 from transforms.kernels.families import ROWS_PER_BATCH, Families, count_by_length, expand, family_sizes
+from transforms.kernels.search import Search
 from transforms.kernels.targets import Limits
 from transforms.tables import list_ranks
 from transforms.vocabulary import Vocabulary
+
+
+class Tally(NamedTuple):
+    """`sizes[i]` itemsets have `counts[i]`. The counts are distinct, and fall."""
+
+    counts: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, counts: np.ndarray, sizes: np.ndarray) -> "Tally":
+        codes = pc.dictionary_encode(counts)
+        distinct = codes.dictionary.to_numpy()
+        falling = np.argsort(-distinct)
+        return cls(distinct[falling], np.bincount(codes.indices.to_numpy(), sizes).astype(np.int64)[falling])
+
+    @classmethod
+    def merging(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls.of(*np.concatenate([np.empty((2, 0), np.int64), *tallies], axis=1))
+
+    @property
+    def size(self) -> int:
+        return int(self.sizes.sum())
+
+    def count_of(self, place: float) -> int:
+        """The count of the itemset in that place, or 0 if there are fewer."""
+        return int(np.append(self.counts, 0)[np.searchsorted(np.cumsum(self.sizes), place)])
 
 
 class Cut(NamedTuple):
@@ -29,13 +57,11 @@ class Cut(NamedTuple):
     places: int
 
     @classmethod
-    def find(cls, k: int, counts: np.ndarray, sizes: np.ndarray, lengths_at: Callable[[int], Counter[int]]) -> "Cut":
-        """`sizes[i]` itemsets have `counts[i]`. If they are fewer than k, the bar is 0."""
-        if sizes.sum() < k:
+    def find(cls, k: int, tally: Tally, lengths_at: Callable[[int], Counter[int]]) -> "Cut":
+        """If there are fewer than k itemsets, the bar is 0."""
+        if not (bar := tally.count_of(k)):
             return cls(0, 0, 0)
-        falling = np.argsort(-counts)
-        bar = int(counts[falling[np.searchsorted(np.cumsum(sizes[falling]), k)]])
-        places = k - int(sizes[counts > bar].sum())
+        places = k - int(tally.sizes[tally.counts > bar].sum())
         for length, tied in sorted(lengths_at(bar).items()):
             if tied >= places:
                 return cls(bar, length, places)
@@ -44,23 +70,43 @@ class Cut(NamedTuple):
 
 
 class Pool:
-    """The best families that one group has found. `limits` keep the search to what could still get in."""
+    """The best families that one group has found."""
 
     def __init__(self, k: int, limits: Limits) -> None:
-        self._k, self.limits, self._cut = k, limits, Cut(0, 0, 0)
+        self._k, self._limits, self._cut = k, limits, Cut(0, 0, 0)
         self._parts: list[Families] = []
         self._fresh = 0
 
+    def fill(self, searches: Iterable[Search], run: Run) -> None:
+        """Keeps each search to what could still get in."""
+        for search in searches:
+            search.limits = self._limits
+            for families in run.while_wanted(search):
+                self.add(families)
+                search.limits = self._limits
+
     def add(self, families: Families) -> None:
-        self._parts.append(families.take(np.flatnonzero(families.counts >= self._cut.bar)))
-        self._fresh += int(family_sizes(self._parts[-1], *self.limits.lengths, most=self._k).sum())
+        self._parts.append(families.take(np.flatnonzero(families.counts >= self._limits.bar)))
+        self._fresh += int(self._sizes(self._parts[-1]).sum())
         if self._fresh >= (self._k // 4 if self._cut.bar else self._k):
             self._settle()
 
+    @property
+    def families(self) -> Families:
+        self._parts = [Families.joining(self._parts)]
+        return self._parts[0]
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.families.counts, self._sizes(self.families))
+
     def best(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
-        pool = self._settle() if self._cut.bar else Families.joining(self._parts)
-        (bar, length, places), limits = self._cut, self.limits
-        above, on_bar = (pool.take(np.flatnonzero(rows)) for rows in (pool.counts > bar, pool.counts == bar))
+        """The first k, or all."""
+        if self._cut.bar and self._fresh:
+            self._settle()
+        pool, (bar, length, places), limits = self.families, self._cut, self._limits
+        on_bar = pool.take(np.flatnonzero(pool.counts == bar))
+        above = pool.take(np.flatnonzero(pool.counts > bar)) if bar else pool
         for families, longest in ((above, limits.max_length), (on_bar, length - 1)):
             yield from (
                 ItemsetBatch.found(vocabulary, *found) for found in expand(families, limits.min_length, longest)
@@ -68,19 +114,17 @@ class Pool:
         ties = (ItemsetBatch.found(vocabulary, *found) for found in _ties(on_bar, length, places, vocabulary))
         yield from _first_by_text(ties, places)
 
-    def _settle(self) -> Families:
-        pool, lengths = Families.joining(self._parts), self.limits.lengths
+    def _sizes(self, families: Families) -> np.ndarray:
+        return family_sizes(families, *self._limits.lengths, most=self._k)
+
+    def _settle(self) -> None:
+        pool, lengths = self.families, self._limits.lengths
         self._cut = cut = Cut.find(
-            self._k,
-            pool.counts,
-            family_sizes(pool, *lengths, most=self._k),
-            lambda bar: count_by_length(pool.take(np.flatnonzero(pool.counts == bar)), *lengths),
+            self._k, self.tally, lambda bar: count_by_length(pool.take(np.flatnonzero(pool.counts == bar)), *lengths)
         )
-        if cut.bar:
-            self.limits = self.limits.raised_to(cut.bar)._replace(tie_length=cut.length)
-            pool = pool.take(np.flatnonzero(pool.counts - (pool.core_lengths > cut.length) >= cut.bar))
-        self._parts, self._fresh = [pool], 0
-        return pool
+        self._limits = self._limits.raised_to(cut.bar)._replace(tie_length=cut.length)
+        self._parts = [pool.take(np.flatnonzero(pool.counts - (pool.core_lengths > cut.length) >= cut.bar))]
+        self._fresh = 0
 
 
 def _ties(families: Families, length: int, places: int, vocabulary: Vocabulary) -> Iterator[tuple[Lists, np.ndarray]]:
@@ -143,7 +187,7 @@ def _cut_of(k: int, tallies: list[np.ndarray]) -> Cut:
     def lengths_at(bar: int) -> Counter[int]:
         return +Counter(dict(enumerate(np.bincount(lengths[counts == bar], sizes[counts == bar]).astype(int).tolist())))
 
-    return Cut.find(k, counts, sizes, lengths_at)
+    return Cut.find(k, Tally.of(counts, sizes), lengths_at)
 
 
 def _placed(batch: ItemsetBatch, cut: Any, tied: bool) -> Iterator[ItemsetBatch]:

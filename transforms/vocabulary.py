@@ -41,6 +41,7 @@ class Vocabulary:
 
     @classmethod
     def ranking(cls, names: pa.Array, counts: np.ndarray, baskets: int, min_count: int) -> "Vocabulary":
+        names, counts = names.filter(counts >= min_count), counts[counts >= min_count]
         table = pa.table({"count": counts, "name": names})
         order = pc.sort_indices(table, [("count", "ascending"), ("name", "ascending")]).to_numpy()
         return cls(names.take(order), counts[order], baskets, min_count)
@@ -64,7 +65,7 @@ class Vocabulary:
         return max(self.first_tabled, int(np.searchsorted(self.counts, _DENSE_SHARE * self.baskets)))
 
     def at_least(self, min_count: int) -> "Vocabulary":
-        first = int(np.searchsorted(self.counts, min_count))
+        first = int(np.searchsorted(self.counts, min_count := max(min_count, self.min_count)))
         return replace(self, names=self.names[first:], counts=self.counts[first:], min_count=min_count)
 
     def without(self, required: tuple[str, ...]) -> "Vocabulary":
@@ -72,7 +73,7 @@ class Vocabulary:
         kept = ~np.array(pc.is_in(self.names, text.strings(required)))
         count = int(self.counts[~kept].max(initial=0))
         if not count:
-            return self
+            return replace(self, names=self.names[:0], counts=self.counts[:0])
         return replace(
             self, names=self.names.filter(kept), counts=self.counts[kept], required=required, required_count=count
         )

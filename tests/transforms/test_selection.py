@@ -9,7 +9,7 @@ import pytest
 
 from tests import oracle
 from tests.running import as_counts, collect, itemsets_in, summary_of, write_baskets
-from transforms import Apriori, Block, EclatPerGroup, MREclat, UserError
+from transforms import Apriori, Block, EclatPerGroup, MREclat, UserError, item_counts, top_trials
 
 WIDE = [f"w{item:02}" for item in range(40)]
 
@@ -88,6 +88,25 @@ def test_top_k_among_thousands_of_items(options):
     rng = random.Random(1)
     baskets = [[*map(str, rng.sample(range(9), 3) + rng.sample(range(9, 9000), 3))] for _ in range(3000)]
     assert mine(baskets, top_k=100, **options) == oracle.selected(baskets, top_k=100, **options)
+
+
+@pytest.mark.parametrize("top_k", [3, 400, 5000])
+@pytest.mark.parametrize("options", [{}, {"target": "closed"}, {"require_item": ["0"], "max_length": 3}])
+def test_top_k_among_sieved_items(top_k, options, monkeypatch):
+    monkeypatch.setattr(item_counts, "MOST_NAMES_UNSIEVED", -1)
+    monkeypatch.setattr(item_counts, "FULLEST_BUCKETS", 8)
+    rng = random.Random(2)
+    baskets = [[str(int(rng.paretovariate(0.4)) - 1) for _ in range(4)] for _ in range(1500)]
+    assert mine(baskets, top_k=top_k, **options) == oracle.selected(baskets, top_k=top_k, **options)
+
+
+@pytest.mark.parametrize("margin", [0.05, 20])
+@pytest.mark.parametrize("groups", [1, 7])
+def test_top_k_recovers_from_a_poor_guess(margin, groups, monkeypatch):
+    monkeypatch.setattr(top_trials, "_MARGIN", margin)
+    rng = random.Random(3)
+    baskets = [[f"i{item}" for item in range(14) if rng.random() < 0.3 + item / 30] for _ in range(200)]
+    assert mine(baskets, top_k=2000, groups=groups) == oracle.selected(baskets, top_k=2000)
 
 
 def test_a_required_item_that_is_rare_or_unknown_leaves_nothing():

@@ -35,21 +35,28 @@ class Families(NamedTuple):
 
     @classmethod
     def joining(cls, parts: Sequence["Families"]) -> "Families":
+        if len(parts) < 2:
+            return (
+                parts[0]
+                if parts
+                else cls(Lists.of_matrix(np.empty((0, 0))), np.empty(0, np.int32), np.empty(0, np.int64))
+            )
         items, core_lengths, counts = zip(*parts, strict=True)
         return cls(Lists.joining(items), np.concatenate(core_lengths), np.concatenate(counts))
 
     def take(self, rows: np.ndarray) -> "Families":
         return Families(self.items.take(rows), self.core_lengths[rows], self.counts[rows])
 
-    @property
-    def shapes(self) -> np.ndarray:
-        """The numbers of core and other items, in one integer."""
-        return self.core_lengths.astype(np.int64) << 32 | self.items.lengths - self.core_lengths
+
+def _shapes_of(families: Families) -> tuple[np.ndarray, int]:
+    """Each family's numbers of core and other items, as the quotient and remainder of one integer by the divisor."""
+    optional = families.items.lengths - families.core_lengths
+    divisor = 1 + int(optional.max(initial=0))
+    return families.core_lengths * divisor + optional, divisor
 
 
-def _lengths_of(shape: int, min_length: int, max_length: int) -> Iterator[tuple[int, int]]:
+def _lengths_of(core: int, optional: int, min_length: int, max_length: int) -> Iterator[tuple[int, int]]:
     """Each length that a family of this shape has, with its number of itemsets."""
-    core, optional = divmod(shape, 1 << 32)
     fewest = max(min_length - core, 0)
     ways = comb(optional, fewest)
     for picked in range(fewest, min(optional, max_length - core) + 1):
@@ -59,20 +66,21 @@ def _lengths_of(shape: int, min_length: int, max_length: int) -> Iterator[tuple[
 
 def count_by_length(families: Families, min_length: int, max_length: int) -> Counter[int]:
     """How many itemsets of each length the families stand for, exactly and without listing them."""
-    tally: Counter[int] = Counter()
-    for shape, repeats in np.column_stack(np.unique(families.shapes, return_counts=True)).tolist():
-        for length, ways in _lengths_of(shape, min_length, max_length):
-            tally[length] += repeats * ways
+    shapes, divisor = _shapes_of(families)
+    repeats, tally = np.bincount(shapes), Counter[int]()
+    for shape in np.flatnonzero(repeats).tolist():
+        for length, ways in _lengths_of(*divmod(shape, divisor), min_length, max_length):
+            tally[length] += int(repeats[shape]) * ways
     return tally
 
 
 def family_sizes(families: Families, min_length: int, max_length: int, *, most: int) -> np.ndarray:
     """How many itemsets each family stands for, up to `most`."""
-    shapes = np.unique(own_shapes := families.shapes)
-    sizes = [
-        min(most, sum(ways for _, ways in _lengths_of(shape, min_length, max_length))) for shape in shapes.tolist()
-    ]
-    return np.array(sizes, np.int64)[np.searchsorted(shapes, own_shapes)]
+    shapes, divisor = _shapes_of(families)
+    sizes = np.bincount(shapes)
+    for shape in np.flatnonzero(sizes).tolist():
+        sizes[shape] = min(most, sum(ways for _, ways in _lengths_of(*divmod(shape, divisor), min_length, max_length)))
+    return sizes[shapes]
 
 
 def expand(families: Families, min_length: int, max_length: int) -> Iterator[tuple[Lists, np.ndarray]]:
