@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from pyroaring import BitMap
 
-from transforms import roaring
+from transforms import headroom, roaring
+from transforms.coding import bytes_in
 from transforms.kernels.bitmaps import tids_of
 from transforms.kernels.rows import END
 from transforms.kernels.search import Search
@@ -21,7 +22,9 @@ class RowClasses(NamedTuple):
     tasks: np.ndarray
 
     def search(self, limits: Limits) -> Search:
-        return Search.in_rows(self.pieces, self.item_counts, self.tasks, limits)
+        listed = int(self.item_counts[np.unique(self.tasks["prefix"])].sum())
+        with headroom.claim(bytes_in(self.pieces) + 4 * listed):
+            return Search.in_rows(self.pieces, self.item_counts, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
         cells = np.concatenate(self.pieces)
@@ -39,7 +42,8 @@ class ColumnClasses(NamedTuple):
     tasks: np.ndarray
 
     def search(self, limits: Limits) -> Search:
-        return Search.in_columns(self.items, self.columns, self.tasks, limits)
+        with headroom.claim(self.columns.nbytes):
+            return Search.in_columns(self.items, self.columns, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
         return {

@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 
 import apache_beam as beam
 import numpy as np
+import pyarrow as pa
+
+from transforms import headroom
 
 T = TypeVar("T")
 
@@ -28,6 +31,7 @@ class BatchCoder(beam.coders.Coder):
             return pickle.dumps(value, protocol=5)
         handle = id(value).to_bytes(8)
         _stores[self._store][handle] = value
+        headroom.hold(bytes_in(value))
         return handle
 
     def decode(self, encoded: bytes) -> Any:
@@ -47,7 +51,8 @@ def batches_by_reference() -> Iterator[None]:
     store = secrets.token_hex(8)
     _stores[store], token = {}, _current_store.set(store)
     try:
-        yield
+        with headroom.guarded():
+            yield
     finally:
         _current_store.reset(token)
         del _stores[store]
@@ -78,7 +83,7 @@ def batch_element(cls: type[T]) -> type[T]:
 
 def bytes_in(value: Any) -> int:
     """The size of the arrays and byte strings that an element holds."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | pa.Array | pa.RecordBatch):
         return value.nbytes
     if isinstance(value, bytes):
         return len(value)

@@ -48,6 +48,6 @@ def _veto(keyed: Any, vocabulary: Vocabulary, shards: int) -> Iterator[tuple[int
 
 def _keep_unvetoed(keyed: tuple[int, Iterable[Piece]], vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
     pieces = list(keyed[1])
-    vetoed = SetIndex.of(Lists.joining([Lists.of_matrix(np.empty((0, 0))), *(p.vetoed for p in pieces if p.vetoed)]))
+    vetoed = SetIndex.of(Lists.joining([piece.vetoed for piece in pieces if piece.vetoed]))
     for itemsets, counts in (piece.itemsets for piece in pieces if piece.itemsets):
         yield ItemsetBatch(vocabulary, itemsets, counts).take(np.flatnonzero(find_sets(vetoed, itemsets) < 0))

@@ -6,7 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from transforms.blocks import AsBlocks, BlockSource
+from transforms.blocks import AsBlocks
 from transforms.eclat import EclatPerGroup
 from transforms.emit_pairs import EmitPairs
 from transforms.finishing import Finish, searched_for
@@ -16,7 +16,7 @@ from transforms.options import Selection
 from transforms.pair_counts import CountPairs
 from transforms.partition import PartitionGroups
 from transforms.ranking import RankItems
-from transforms.required_items import Holding
+from transforms.required_items import KeepPartners, holding
 from transforms.tid_lists import GroupTidLists
 from transforms.top_bounds import BoundByItems, BoundByPairs
 from transforms.top_trials import BoundByTrials
@@ -27,10 +27,12 @@ class MineByMREclat(BatchMiner):
     def expand(self, baskets: beam.PCollection) -> Any:
         selection, searched, blocks = self.selection, searched_for(self.selection), baskets | AsBlocks()
         if searched.required:
-            blocks = blocks | "HoldingRequired" >> beam.Map(Holding, searched.required).with_output_types(BlockSource)
+            blocks = holding(blocks, searched.required)
 
         # A. The initial step.
         vocabulary = self._count_items(blocks, searched)
+        if selection.required and not searched.required:
+            vocabulary = blocks | KeepPartners(vocabulary, self.threshold, selection.required)
         shortest = vocabulary | "Shortest" >> beam.FlatMap(shortest_itemsets, searched)
         if selection.longest == 1 and not selection.needs_whole_baskets:
             return (vocabulary, shortest) | Finish(selection)

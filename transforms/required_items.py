@@ -5,17 +5,19 @@ rest mined without those items, which are added to each result. That keeps what 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import apache_beam as beam
 import numpy as np
 
 from transforms import text
 from transforms.blocks import BlockSource
+from transforms.item_counts import CountItems
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists, offsets_of
 from transforms.kernels.baskets import without_absent
 from transforms.kernels.dictionary import Coder, Dictionary
-from transforms.options import Selection
+from transforms.options import Selection, Threshold
 from transforms.vocabulary import Vocabulary
 
 
@@ -35,6 +37,31 @@ class Holding(BlockSource):
         used, codes = np.flatnonzero(np.bincount(held.values)), np.empty(len(dictionary), np.int32)
         codes[used] = coder(data, starts[used], stops[used])
         return without_absent(Lists(offsets_of(baskets.lengths * holds, np.int32), codes[held.values]))
+
+
+def holding(blocks: beam.PCollection[BlockSource], required: tuple[str, ...]) -> beam.PCollection[BlockSource]:
+    return blocks | "HoldingRequired" >> beam.Map(Holding, required).with_output_types(BlockSource)
+
+
+class KeepPartners(beam.PTransform):
+    """In: blocks. Out: the vocabulary, without the items that are infrequent together with the required ones.
+
+    This serves generators, which need the counts of subsets that lack a required item, and so need every basket.
+    """
+
+    def __init__(
+        self, vocabulary: beam.PCollection[Vocabulary], threshold: Threshold, required: tuple[str, ...]
+    ) -> None:
+        super().__init__()
+        self._vocabulary, self._threshold, self._required = vocabulary, threshold, required
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
+        partners = holding(blocks, self._required) | CountItems(**self._threshold.as_dict())
+        return partners | beam.Map(_among_partners, beam.pvalue.AsSingleton(self._vocabulary))
+
+
+def _among_partners(partners: Vocabulary, vocabulary: Vocabulary) -> Vocabulary:
+    return replace(vocabulary.among(partners.names), highest_count=partners.highest_count)
 
 
 def holds_all(lists: Lists, values: Iterable[int]) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from transforms.coding import batch_element
+from transforms import headroom
+from transforms.coding import batch_element, bytes_in
 from transforms.errors import UserError
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists, members_of
@@ -60,7 +61,8 @@ def _route(batch: ItemsetBatch, most_dropped: int, shards: int) -> Iterator[tupl
 
 def joined_itemsets(pieces: Iterable[Piece]) -> tuple[Lists, np.ndarray]:
     itemsets = [piece.itemsets for piece in pieces if piece.itemsets]
-    lists = Lists.joining([Lists.of_matrix(np.empty((0, 0))), *(lists for lists, _ in itemsets)])
+    with headroom.claim(2 * bytes_in(itemsets)):  # With the index that follows.
+        lists = Lists.joining([lists for lists, _ in itemsets])
     return lists, np.concatenate([np.empty(0, np.int64), *(counts for _, counts in itemsets)])
 
 

@@ -68,6 +68,10 @@ class Vocabulary:
         first = int(np.searchsorted(self.counts, min_count := max(min_count, self.min_count)))
         return replace(self, names=self.names[first:], counts=self.counts[first:], min_count=min_count)
 
+    def among(self, names: pa.Array) -> "Vocabulary":
+        kept = np.array(pc.is_in(self.names, names))
+        return replace(self, names=self.names.filter(kept), counts=self.counts[kept])
+
     def without(self, required: tuple[str, ...]) -> "Vocabulary":
         """For the vocabulary of the baskets that hold every one of these items."""
         kept = ~np.array(pc.is_in(self.names, text.strings(required)))

@@ -26,8 +26,8 @@ class Lists(NamedTuple):
 
     @classmethod
     def joining(cls, parts: Sequence["Lists"]) -> "Lists":
-        if len(parts) == 1:
-            return parts[0]
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of_matrix(np.empty((0, 0)))
         return cls.of(np.concatenate([part.lengths for part in parts]), np.concatenate([part.values for part in parts]))
 
     @property

@@ -36,11 +36,7 @@ class Families(NamedTuple):
     @classmethod
     def joining(cls, parts: Sequence["Families"]) -> "Families":
         if len(parts) < 2:
-            return (
-                parts[0]
-                if parts
-                else cls(Lists.of_matrix(np.empty((0, 0))), np.empty(0, np.int32), np.empty(0, np.int64))
-            )
+            return parts[0] if parts else cls(Lists.joining([]), np.empty(0, np.int32), np.empty(0, np.int64))
         items, core_lengths, counts = zip(*parts, strict=True)
         return cls(Lists.joining(items), np.concatenate(core_lengths), np.concatenate(counts))
 

@@ -50,7 +50,7 @@ def index_rows(
     count_cells(rows, all_counts)
     bounds = 1 + offsets_of(all_counts[prefixes])
     counts[prefixes], places[prefixes] = all_counts[prefixes], bounds[:-1]
-    cells = aligned(3 * size + 1 + VECTOR_CELLS, np.int32)
+    cells = aligned(int(bounds[-1]) + size + VECTOR_CELLS, np.int32)
     list_rows(rows, cells, places.copy(), whole)
     return IndexedRows(rows, cells, int(bounds[-1]), counts, places)
 
