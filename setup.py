@@ -28,6 +28,16 @@ setup(
         ],
         "dataflow": ["apache-beam[gcp]"],
         "lint": ["mypy", "ruff"],
-        "benchmark": ["efficient-apriori", "mlxtend", "polars", "pyfim", "pyspark>=3.5,<3.6", "rusket"],
+        "benchmark": [
+            "efficient-apriori",
+            "fastexcel",
+            "matplotlib",
+            "xlsxwriter",
+            "mlxtend",
+            "polars",
+            "pyfim",
+            "pyspark>=3.5,<3.6",
+            "rusket",
+        ],
     },
 )
