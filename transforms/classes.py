@@ -35,23 +35,25 @@ class RowClasses(NamedTuple):
 
 
 class ColumnClasses(NamedTuple):
-    """Classes of dense prefixes, held as a bitmap for each of `items`. A class has the items after its prefix."""
+    """Classes of dense prefixes, held as pieces of a bitmap for each of `items`. A class has those after its prefix."""
 
     items: np.ndarray
-    columns: np.ndarray
+    pieces: list[np.ndarray]
     tasks: np.ndarray
 
     def search(self, limits: Limits) -> Search:
-        with headroom.claim(self.columns.nbytes):
-            return Search.in_columns(self.items, self.columns, self.tasks, limits)
+        with headroom.claim(bytes_in(self.pieces)):
+            return Search.in_columns(self.items, self.pieces, self.tasks, limits)
 
     def item_tid_lists(self) -> dict[int, BitMap]:
-        return {
-            int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, self.columns, strict=True)
-        }
+        columns = np.concatenate(self.pieces, axis=1)
+        return {int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, columns, strict=True)}
 
 
-def tid_lists_of(forms: Iterable[RowClasses | ColumnClasses]) -> Iterator[tuple[tuple[int, int], BitMap]]:
+Classes = RowClasses | ColumnClasses
+
+
+def tid_lists_of(forms: Iterable[Classes]) -> Iterator[tuple[tuple[int, int], BitMap]]:
     """Each pair of ranks that occurs in the classes, with its tid-list."""
     for classes in forms:
         prefixes, in_order = set(classes.tasks["prefix"].tolist()), list(classes.item_tid_lists().items())

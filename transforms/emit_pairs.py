@@ -8,14 +8,17 @@ import numpy as np
 from pyroaring import BitMap
 
 from transforms import progress, roaring
-from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
+from transforms.classes import Classes, ColumnClasses, RowClasses, tid_lists_of
 from transforms.coding import batch_element
 from transforms.kernels.arrays import narrowed
-from transforms.kernels.bitmaps import mark_tids, tids_of, width_of
+from transforms.kernels.bitmaps import mark_tids, tids_of
 from transforms.kernels.rows import cut_rows
 from transforms.plan import Plan
 from transforms.ranking import RankedBlock, RankItems
 from transforms.vocabulary import Vocabulary
+
+# From this share of the baskets on, Roaring itself would hold plain bitmaps.
+_INCOMPRESSIBLE_SHARE = 1 / 16
 
 
 @batch_element
@@ -24,13 +27,14 @@ class PairBatch:
     """Every (pair, tid) of one block whose prefix is in one group, packed.
 
     A row stands for the pairs of its sparse prefixes with their later items, and is never longer than their list. The
-    dense items travel as serialised Roaring bitmaps over the block's `baskets`, and any two of those stand for a pair.
+    dense items travel as tid-lists, any two of which stand for a pair: the rarer as serialised Roaring bitmaps, and the
+    rest as `columns`.
     """
 
     group: int
     rows: np.ndarray
     tid_lists: list[bytes]
-    baskets: int
+    columns: np.ndarray
 
     def pairs(self, plan: Plan) -> Iterator[tuple[tuple[str, str], int]]:
         """Spells out `((prefix, second), tid)`, as the paper's map does. Tids are the batch's own."""
@@ -60,30 +64,34 @@ def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
     if not plan.tasks:
         return
     progress.PLANNING.report(block.baskets, total=plan.vocabulary.baskets)
-    first_column = min(plan.first_columns)
-    columns = block.columns[first_column - plan.vocabulary.first_dense :]
-    tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in columns]
-    whole = plan.vocabulary.keeps_baskets_whole
+    first_dense, whole = plan.vocabulary.first_dense, plan.vocabulary.keeps_baskets_whole
+    first_plain = max(plan.vocabulary.first_in(_INCOMPRESSIBLE_SHARE), first_dense)
+    compressible = block.columns[: first_plain - first_dense]
+    tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in compressible]
     for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks), whole=whole)):
-        own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
+        first = plan.first_columns[group]
+        columns = block.columns[max(first, first_plain) - first_dense :]
         # An item that is always alone has no rows, yet may be closed.
-        if len(rows) or own_tid_lists or whole:
-            yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
+        if len(rows) or first < len(plan.vocabulary) or whole:
+            yield group, PairBatch(group, narrowed(rows), tid_lists[first - first_dense :], columns)
 
 
-def unpack(batches: list[PairBatch], plan: Plan) -> list[RowClasses | ColumnClasses]:
+def _columns_in(batch: PairBatch) -> np.ndarray:
+    if not batch.tid_lists:
+        return batch.columns
+    columns = np.zeros((len(batch.tid_lists), batch.columns.shape[1]), np.uint64)
+    for column, tid_list in zip(columns, batch.tid_lists, strict=True):
+        mark_tids(roaring.to_tids(BitMap.deserialize(tid_list)), column)
+    return np.concatenate([columns, batch.columns])
+
+
+def unpack(batches: list[PairBatch], plan: Plan) -> list[Classes]:
     """Joins one group's batches. Tids are numbered only now, in the order in which the batches came."""
     group, item_count = batches[0].group, len(plan.vocabulary)
-    classes: list[RowClasses | ColumnClasses] = []
+    classes: list[Classes] = []
     if len(tasks := plan.sparse_tasks(group)):
         classes.append(RowClasses([batch.rows for batch in batches], plan.vocabulary.counts, tasks))
     if len(tasks := plan.dense_tasks(group)):
         items = np.arange(plan.first_columns[group], item_count)
-        columns = np.zeros((len(items), width_of(sum(batch.baskets for batch in batches))), np.uint64)
-        first_tid = 0
-        for batch in batches:
-            for column, tid_list in zip(columns, batch.tid_lists, strict=True):
-                mark_tids(roaring.to_tids(BitMap.deserialize(tid_list)), first_tid, column)
-            first_tid += batch.baskets
-        classes.append(ColumnClasses(items, columns, tasks))
+        classes.append(ColumnClasses(items, [_columns_in(batch) for batch in batches], tasks))
     return classes

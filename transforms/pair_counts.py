@@ -8,13 +8,14 @@ import apache_beam as beam
 import numpy as np
 
 from transforms import progress
+from transforms.classes import Classes, ColumnClasses, RowClasses
 from transforms.coding import batch_element
 from transforms.elements import at_bundle_end
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs
 from transforms.kernels.rows import add_class_cells, cut_rows
-from transforms.kernels.search import Search, whole_classes
+from transforms.kernels.search import whole_classes
 from transforms.kernels.targets import Limits
 from transforms.option_types import split_options
 from transforms.options import Selection
@@ -54,8 +55,8 @@ class CountPairs(beam.PTransform):
 
     It takes the options of `EclatPerGroup`, and refuses pairs that show that the result would pass `max_results`.
 
-    Pairs are summed in shards, by prefix. Those of the commonest items go into a table. A rarer prefix sends its few
-    rows to its shard instead, so memory never grows with the square of the vocabulary or of a basket's length.
+    Pairs are summed in shards, by prefix. Those of the commonest items go into a table. A rarer prefix gets its rows,
+    or the bitmaps if it is dense, so memory never grows with the square of the vocabulary or of a basket's length.
     """
 
     def __init__(self, vocabulary: beam.PCollection[Vocabulary], **selection: Any) -> None:
@@ -76,10 +77,12 @@ class CountPairs(beam.PTransform):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class _ShardPart:
-    """For a shard's prefixes: the rows of the rare ones, or else each class's number of cells and the table's lines."""
+    """For a shard's prefixes: one of the layouts for the untabled, or the table's lines and each class's size."""
 
-    cells: np.ndarray
+    rows: np.ndarray | None = None
+    columns: np.ndarray | None = None
     table: np.ndarray | None = None
+    class_cells: np.ndarray | None = None
 
 
 def _tabled_prefixes(vocabulary: Vocabulary, shard: int, shards: int) -> slice:
@@ -105,12 +108,14 @@ class _CountInBundle(beam.DoFn):
         rows = block.rows
         add_class_cells(rows, self._class_cells)
         count_row_pairs(rows, first_tabled, vocabulary.first_dense, self._table)
-        count_column_pairs(block.columns, self._table)
-        if first_tabled:
-            shard_of_item = Lists.of(np.arange(len(vocabulary)) < first_tabled, np.arange(first_tabled) % self._shards)
+        count_column_pairs(block.columns[max(first_tabled - vocabulary.first_dense, 0) :], self._table)
+        if rare := min(first_tabled, vocabulary.first_dense):
+            shard_of_item = Lists.of(np.arange(len(vocabulary)) < rare, np.arange(rare) % self._shards)
             for shard, cut in enumerate(cut_rows(rows, shard_of_item, self._shards)):
                 if len(cut):
-                    yield shard, _ShardPart(narrowed(cut))
+                    yield shard, _ShardPart(rows=narrowed(cut))
+        if vocabulary.first_dense < first_tabled:
+            yield from ((shard, _ShardPart(columns=block.columns)) for shard in range(self._shards))
         if self._baskets > _MOST_BASKETS_TABLED:
             yield from self._flush()
 
@@ -120,7 +125,7 @@ class _CountInBundle(beam.DoFn):
     def _flush(self) -> Iterator[tuple[int, _ShardPart]]:
         for shard in range(self._shards if self._baskets else 0):
             lines = narrowed(self._table[_tabled_prefixes(self._vocabulary, shard, self._shards)])
-            yield shard, _ShardPart(self._class_cells[shard : -1 : self._shards], lines)
+            yield shard, _ShardPart(table=lines, class_cells=self._class_cells[shard : -1 : self._shards])
         self._baskets = 0
 
 
@@ -144,31 +149,36 @@ def _frequent_pairs(
     tabled = np.arange(vocabulary.first_tabled, len(vocabulary), dtype=np.int32)
     prefixes = tabled[_tabled_prefixes(vocabulary, shard, shards)]
     table, class_cells = np.zeros((len(prefixes), len(tabled)), np.int64), np.zeros(len(vocabulary), np.int64)
-    rare_rows = []
+    rows, columns = [], []
     for part in parts:
-        if part.table is None:
-            rare_rows.append(part.cells)
-        else:
+        if part.rows is not None:
+            rows.append(part.rows)
+        elif part.columns is not None:
+            columns.append(part.columns)
+        elif part.table is not None and part.class_cells is not None:
             table += part.table
-            class_cells[shard::shards] += part.cells
+            class_cells[shard::shards] += part.class_cells
 
     lines, seconds = np.nonzero(table >= vocabulary.min_count)
     if len(lines):
         yield PairCounts(prefixes[lines], tabled[seconds], table[lines, seconds], class_cells[prefixes[lines]])
-    for pairs, counts in _count_rare_pairs(rare_rows, np.arange(shard, vocabulary.first_tabled, shards), vocabulary):
-        yield PairCounts.sorting(pairs, counts, class_cells)
+
+    untabled, forms = whole_classes(np.arange(shard, vocabulary.first_tabled, shards)), list[Classes]()
+    is_dense = untabled["prefix"] >= vocabulary.first_dense
+    if rows:
+        forms.append(RowClasses(rows, vocabulary.counts, untabled[~is_dense]))
+    if is_dense.any() and columns:
+        items = np.arange(vocabulary.first_dense, len(vocabulary))
+        forms.append(ColumnClasses(items, columns, untabled[is_dense]))
+    for classes in forms:
+        for pairs, counts in _searched_pairs(classes, vocabulary.min_count):
+            yield PairCounts.sorting(pairs, counts, class_cells)
 
 
-def _count_rare_pairs(
-    rows: list[np.ndarray], prefixes: np.ndarray, vocabulary: Vocabulary
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _searched_pairs(classes: Classes, min_count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batches of pairs and their counts, with no class cut in two."""
-    if not rows:
-        return
     pairs, counts = np.empty((0, 2), np.int32), np.empty(0, np.int64)
-    for families in Search.in_rows(
-        rows, vocabulary.counts, whole_classes(prefixes), Limits(vocabulary.min_count, 2, 2)
-    ):
+    for families in classes.search(Limits(min_count, 2, 2)):
         for more_pairs, more_counts in expand(families, 2, 2):
             pairs, counts = np.concatenate([pairs, more_pairs.values.reshape(-1, 2)]), np.append(counts, more_counts)
             if whole := int(np.searchsorted(pairs[:, 0], pairs[-1, 0])):

@@ -10,7 +10,7 @@ import numpy as np
 from pyroaring import AbstractBitMap, BitMap
 
 from transforms import roaring, text
-from transforms.classes import ColumnClasses, RowClasses, tid_lists_of
+from transforms.classes import Classes, ColumnClasses, tid_lists_of
 from transforms.coding import batch_element, bytes_in
 from transforms.emit_pairs import PairBatch, unpack
 from transforms.errors import UserError, quoted
@@ -34,7 +34,7 @@ class TidListGroup:
     """
 
     vocabulary: Vocabulary
-    classes: list[RowClasses | ColumnClasses]
+    classes: list[Classes]
     number: int = 0
     weight: float = 0.0
     shuffled_bytes: int = 0
@@ -72,7 +72,7 @@ class TidListGroup:
         """With one in every `stride` of its classes, which must be whole."""
         return replace(self, classes=self._with_tasks(slice(stride // 2, None, stride)))
 
-    def _with_tasks(self, kept: slice) -> list[RowClasses | ColumnClasses]:
+    def _with_tasks(self, kept: slice) -> list[Classes]:
         return [some._replace(tasks=some.tasks[kept].copy()) for some in self.classes if len(some.tasks[kept])]
 
     def __iter__(self) -> Iterator[tuple[tuple[str, str], BitMap]]:
@@ -88,9 +88,9 @@ def _class_of(prefix: str, seconds: dict[str, BitMap], ranks: dict[str, int]) ->
     class_tids = roaring.to_tids(union)
     columns = np.zeros((1 + len(seconds), width_of(len(class_tids))), np.uint64)
     for column, tids in zip(columns, [union, *seconds.values()], strict=True):
-        mark_tids(np.searchsorted(class_tids, roaring.to_tids(tids)).astype(np.uint32), 0, column)
+        mark_tids(np.searchsorted(class_tids, roaring.to_tids(tids)).astype(np.uint32), column)
     items = np.array([ranks[name] for name in (prefix, *seconds)])
-    return ColumnClasses(items, columns, whole_classes(items[:1]))
+    return ColumnClasses(items, [columns], whole_classes(items[:1]))
 
 
 class GroupTidLists(beam.PTransform):

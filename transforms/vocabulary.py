@@ -18,6 +18,9 @@ from transforms.kernels.formatting import sorted_lists
 MOST_TABLED_ITEMS = 2048
 # Above about this share of baskets, a class is built faster from bitmaps than from rows.
 _DENSE_SHARE = 0.08
+# Among thousands of such items nearly all the work is to count pairs, and what matters is whether bitmaps are cached.
+_CACHED_SHARE, _UNCACHED_SHARE = 0.04, 0.12
+_CACHE_BYTES = 32 << 20
 
 
 @batch_element
@@ -58,11 +61,18 @@ class Vocabulary:
 
     @cached_property
     def first_dense(self) -> int:
+        is_cached = (len(self) - self.first_in(_CACHED_SHARE)) * self.baskets // 8 < _CACHE_BYTES
+        untabled_share = _CACHED_SHARE if is_cached else _UNCACHED_SHARE
         if self.keeps_baskets_whole:
             # Every class then needs every item, so one layout serves all.
-            is_dense = self.counts.sum() >= _DENSE_SHARE * self.baskets * len(self) and not self.first_tabled
-            return 0 if is_dense else len(self)
-        return max(self.first_tabled, int(np.searchsorted(self.counts, _DENSE_SHARE * self.baskets)))
+            share = untabled_share if self.first_tabled else _DENSE_SHARE
+            return 0 if self.counts.sum() >= share * self.baskets * len(self) else len(self)
+        first = self.first_in(untabled_share)
+        return first if first < self.first_tabled else max(self.first_tabled, self.first_in(_DENSE_SHARE))
+
+    def first_in(self, share: float) -> int:
+        """The first rank that is in at least this share of the baskets."""
+        return int(np.searchsorted(self.counts, share * self.baskets))
 
     def at_least(self, min_count: int) -> "Vocabulary":
         first = int(np.searchsorted(self.counts, min_count := max(min_count, self.min_count)))

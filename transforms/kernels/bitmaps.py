@@ -71,17 +71,9 @@ def _list_tids(bitmap: np.ndarray, tids: np.ndarray) -> None:
 
 
 @kernel
-def mark_tids(tids: np.ndarray, first_tid: int, bitmap: np.ndarray) -> None:
-    """Sets the bits of rising `tids`, counted from `first_tid`, from which on the bitmap must be empty."""
-    if len(tids) == 0:
-        return
-    # The word is built in a register, since reading back each write would stall.
-    last_index = (first_tid + tids[0]) >> 6
-    word = bitmap[last_index]
+def mark_tids(tids: np.ndarray, bitmap: np.ndarray) -> None:
     for tid in tids:
-        index = (first_tid + tid) >> 6
-        word = word & -np.uint64(index == last_index) | _ONE << np.uint64((first_tid + tid) & 63)
-        bitmap[np.uint64(index)], last_index = word, index
+        _set_bit(bitmap, 0, np.int64(tid))
 
 
 @inlined

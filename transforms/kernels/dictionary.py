@@ -117,8 +117,10 @@ def next_slot(slots: np.ndarray, slot: np.uint64) -> np.uint64:
 def append_bytes(source: np.ndarray, start: int, stop: int, target: np.ndarray, at: int) -> int:
     """Copies `source[start:stop]` to `at`, may spill into the slack, and returns where the copy ends."""
     copy_16_bytes(source, start, target, at)
-    for offset in range(16, stop - start, 16):
-        copy_16_bytes(source, start + offset, target, at + offset)
+    copied = 16
+    while copied < stop - start:
+        copy_16_bytes(source, start + copied, target, at + copied)
+        copied += 16
     return at + stop - start
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from transforms.kernels.arrays import Lists, list_at
 from transforms.kernels.compiling import inlined, kernel
+from transforms.kernels.intrinsics import VECTOR_CELLS, copy_cells
 
 ROWS_PER_BATCH = 1 << 16
 ITEMS_PER_BATCH = 1 << 19
@@ -79,20 +80,30 @@ def family_sizes(families: Families, min_length: int, max_length: int, *, most: 
     return sizes[shapes]
 
 
+class _Cursor(NamedTuple):
+    """`place` is a family and how many of its items are picked, `picks` says which, and `items` has room for all."""
+
+    place: np.ndarray
+    picks: np.ndarray
+    items: np.ndarray
+
+
 def expand(families: Families, min_length: int, max_length: int) -> Iterator[tuple[Lists, np.ndarray]]:
     """Batches of the itemsets that the families stand for, with their counts."""
     longest = int(families.items.lengths.max(initial=0))
-    cursor, picks = np.array([0, _NOT_STARTED]), np.empty(longest, np.int32)
-    while cursor[0] < len(families.counts):
+    cursor = _Cursor(np.array([0, _NOT_STARTED]), *np.empty((2, longest + VECTOR_CELLS), np.int32))
+    while cursor.place[0] < len(families.counts):
         itemsets, counts = _buffer(longest)
-        if size := _expand(families, min_length, max_length, cursor, picks, itemsets, counts):
+        if size := _expand(families, min_length, max_length, cursor, itemsets, counts):
             yield _first(itemsets, size), counts[:size]
 
 
 def _buffer(longest: int) -> tuple[Lists, np.ndarray]:
     offsets = np.empty(ROWS_PER_BATCH + 1, np.int32)
     offsets[0] = 0
-    return Lists(offsets, np.empty(ITEMS_PER_BATCH + longest, np.int32)), np.empty(ROWS_PER_BATCH, np.int64)
+    return Lists(offsets, np.empty(ITEMS_PER_BATCH + longest + VECTOR_CELLS, np.int32)), np.empty(
+        ROWS_PER_BATCH, np.int64
+    )
 
 
 def _first(lists: Lists, size: int) -> Lists:
@@ -107,7 +118,7 @@ def is_full(lists: Lists, size: int) -> bool:
 
 @inlined
 def _first_combination(picks: np.ndarray, picked: int) -> None:
-    for index in range(min(picked, len(picks))):
+    for index in range(picked):
         picks[index] = index
 
 
@@ -126,37 +137,35 @@ def _next_combination(picks: np.ndarray, picked: int, choices: int) -> bool:
 
 @kernel
 def _expand(
-    families: Families,
-    min_length: int,
-    max_length: int,
-    cursor: np.ndarray,
-    picks: np.ndarray,
-    itemsets: Lists,
-    counts: np.ndarray,
+    families: Families, min_length: int, max_length: int, cursor: _Cursor, itemsets: Lists, counts: np.ndarray
 ) -> int:
-    """Fills a batch from where `cursor` (a family, and how many of its items are picked) and `picks` left off."""
-    family, picked = cursor[0], cursor[1]
-    size = 0
+    """Fills a batch from where `cursor` left off."""
+    family, picked, picks, values = cursor.place[0], cursor.place[1], cursor.picks, itemsets.values
+    size = end = 0
     while family < len(families.counts) and not is_full(itemsets, size):
         items = list_at(families.items, family)
-        core = families.core_lengths[family]
-        optional = items[core:]
+        core, count = np.int64(families.core_lengths[family]), families.counts[family]
+        choices = len(items) - core
         if picked == _NOT_STARTED:
             picked = max(min_length - core, 0)
-            _first_combination(picks, picked)
-        if picked > min(len(optional), max_length - core):
+            _first_combination(picks, min(picked, choices))
+        for index in range(len(items)):
+            cursor.items[index] = items[index]
+        most = min(choices, max_length - core)
+        while picked <= most and not is_full(itemsets, size):
+            copied = 0
+            while copied < core:
+                copy_cells(cursor.items, copied, values, end + copied)
+                copied += VECTOR_CELLS
+            for index in range(picked):
+                values[np.uint64(end + core + index)] = cursor.items[np.uint64(core + picks[index])]
+            end += core + picked
+            itemsets.offsets[size + 1], counts[size] = end, count
+            size += 1
+            if not _next_combination(picks, picked, choices):
+                picked += 1
+                _first_combination(picks, min(picked, choices))
+        if picked > most:
             family, picked = family + 1, _NOT_STARTED
-            continue
-        itemset = itemsets.values[itemsets.offsets[size] :]
-        for index in range(core):
-            itemset[index] = items[index]
-        for index in range(picked):
-            itemset[core + index] = optional[picks[index]]
-        itemsets.offsets[size + 1] = itemsets.offsets[size] + core + picked
-        counts[size] = families.counts[family]
-        size += 1
-        if not _next_combination(picks, picked, len(optional)):
-            picked += 1
-            _first_combination(picks, picked)
-    cursor[0], cursor[1] = family, picked
+    cursor.place[0], cursor.place[1] = family, picked
     return size

@@ -122,16 +122,26 @@ def copy_16_bytes(builder: ir.IRBuilder, source: ir.Value, index: ir.Value, targ
     _store(builder, target, at, _load(builder, source, index, ir.VectorType(_INT64, 2)))
 
 
-@_operation(types.uint64)
-def find_in_vector(builder: ir.IRBuilder, array: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
-    """A bit for each element of the vector at `index`, set if the element equals `value`."""
+def _compare_vector(builder: ir.IRBuilder, test: str, array: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
     element = array.type.pointee
     lanes = VECTOR_BYTES * 8 // element.width
     vector = ir.VectorType(element, lanes)
     first_lane = builder.insert_element(vector(None), builder.trunc(value, element), _INT32(0))
     every_lane = builder.shuffle_vector(first_lane, vector(None), ir.VectorType(_INT32, lanes)(None))
-    equal = builder.icmp_unsigned("==", _load(builder, array, index, vector), every_lane)
-    return builder.zext(builder.bitcast(equal, ir.IntType(lanes)), _INT64)
+    passes = builder.icmp_signed(test, _load(builder, array, index, vector), every_lane)
+    return builder.zext(builder.bitcast(passes, ir.IntType(lanes)), _INT64)
+
+
+@_operation(types.uint64)
+def find_in_vector(builder: ir.IRBuilder, array: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
+    """A bit for each element of the vector at `index`, set if the element equals `value`."""
+    return _compare_vector(builder, "==", array, index, value)
+
+
+@_operation(types.int64)
+def find_below(builder: ir.IRBuilder, array: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
+    """Likewise, set if the element is less than `value`."""
+    return _compare_vector(builder, "<", array, index, value)
 
 
 def _common(builder: ir.IRBuilder, words: ir.Value, left: ir.Value, right: ir.Value, offset: ir.Value) -> ir.Value:

@@ -78,13 +78,14 @@ class Search:
         return cls(root, extensions, rows.rows, rows.cells, aligned(int(root["words_stop"]), np.uint64), tasks, limits)
 
     @classmethod
-    def in_columns(cls, items: np.ndarray, columns: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
-        """From a bitmap for each of `items`. A prefix is extended by the items after it."""
+    def in_columns(cls, items: np.ndarray, pieces: Sequence[np.ndarray], tasks: np.ndarray, limits: Limits) -> Self:
+        """From pieces of a bitmap for each of `items`. A prefix is extended by the items after it."""
+        size = sum(piece.size for piece in pieces)
+        words = aligned(3 * size + VECTOR_WORDS, np.uint64)
+        columns = np.concatenate(pieces, axis=1, out=words[:size].reshape(len(items), -1))
         extensions = np.zeros(len(items), EXTENSION)
         extensions["item"], extensions["count"] = items, np.bitwise_count(columns).sum(axis=1)
         extensions["place"] = np.arange(len(items)) * columns.shape[1]
-        words = aligned(4 * columns.size + VECTOR_WORDS, np.uint64)
-        words[: columns.size] = columns.ravel()
 
         root = np.zeros((), NODE)
         root["width"], root["words_stop"] = columns.shape[1], columns.size

@@ -15,8 +15,7 @@ import numpy as np
 
 from transforms.kernels import nodes
 from transforms.kernels.compiling import inlined
-from transforms.kernels.intrinsics import count_common
-from transforms.kernels.layouts import store_in_all
+from transforms.kernels.intrinsics import count_common, store_common
 from transforms.kernels.nodes import Arenas, Node
 
 TARGETS = ("all", "closed", "maximal", "generators")
@@ -61,16 +60,15 @@ def longest_allowed(limits: Limits, count: int) -> int:
 def _look_ahead(arenas: Arenas, parent: Node, own: int, child: Node, min_count: int) -> int:
     """Takes all the child's extensions at once if that is frequent. Returns where its tids are."""
     extensions, scratch = arenas.extensions[child.first : child.stop], parent.words_stop
-    missing = 0
+    if child.is_split or len(extensions) == 0:
+        return own
+    tids, count = own, child.count
     for index in range(len(extensions)):
-        missing += child.count - extensions[index].count
-    # Misses overlap, but seldom so much.
-    if child.is_split or len(extensions) == 0 or missing > 4 * (child.count - min_count):
-        return own
-    store_in_all(arenas.words, extensions, own, scratch, parent.width)
-    count = parent.settled + count_common(arenas.words, scratch, scratch, parent.width)
-    if count < min_count:
-        return own
+        count = parent.settled + count_common(arenas.words, tids, extensions[index].place, parent.width)
+        if count < min_count:
+            return own
+        store_common(arenas.words, tids, extensions[index].place, parent.width, scratch)
+        tids = scratch
     for index in range(len(extensions)):
         nodes.add_perfect(arenas, child, extensions[index].item)
     child.count, child.stop, child.witness_stop = count, child.first, child.first

@@ -23,7 +23,7 @@ def search(layout, baskets, item_count, tasks, limits):
         )
         results = Search.in_rows([sorted_rows(lists, item_count, item_count)], counts, tasks, limits)
     else:
-        results = Search.in_columns(np.arange(item_count), columns_of(lists, 0, item_count), tasks, limits)
+        results = Search.in_columns(np.arange(item_count), [columns_of(lists, 0, item_count)], tasks, limits)
     found, tally = {}, Counter()
     for families in results:
         tally += count_by_length(families, limits.min_length, limits.max_length)
