@@ -124,7 +124,7 @@ def _top_itemsets(
 
 
 def _bottom_up(group: TidListGroup, selection: Selection, run: Run) -> Iterator[Any]:
-    started, limits = time.perf_counter(), limits_for(group, selection)
+    started, limits = time.perf_counter() - group.trial_seconds, limits_for(group, selection)
     tally: Counter[int] = Counter()
     if limits.min_length <= limits.max_length:
         find = _top_itemsets if selection.top_k else _every_itemset

@@ -24,7 +24,7 @@ from transforms.vocabulary import Vocabulary
 
 # Past this many names a table no longer fits the processor's cache, and sieving them first is quicker.
 MOST_NAMES_UNSIEVED = 200_000
-FULLEST_BUCKETS = 4096
+FULLEST_BUCKETS = 2200  # Their items overfill the table of pairs, which tells that there are very many.
 _MOST_NAMES_HELD = 1 << 23
 _MOST_CELLS_HELD = 1 << 30  # Counts in a bundle are int32.
 _NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a huge value.

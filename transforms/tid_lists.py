@@ -41,6 +41,7 @@ class TidListGroup:
     min_length: int = 2  # Shorter itemsets are found elsewhere.
     bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
     found: tuple[Families, ...] = ()  # What a trial search has made of classes that are now gone.
+    trial_seconds: float = 0.0
     task_shares: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))  # As in `Plan`.
 
     @classmethod

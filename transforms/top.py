@@ -88,7 +88,7 @@ class Pool:
     def add(self, families: Families) -> None:
         self._parts.append(families.take(np.flatnonzero(families.counts >= self._limits.bar)))
         self._fresh += int(self._sizes(self._parts[-1]).sum())
-        if self._fresh >= (self._k // 4 if self._cut.bar else self._k):
+        if self._fresh >= (self._k // 2 if self._cut.bar else self._k):
             self._settle()
 
     @property

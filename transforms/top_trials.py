@@ -5,6 +5,7 @@ repeats itself. So a sample of the classes takes the steps, and its guess is the
 """
 
 import math
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -104,12 +105,13 @@ class _Trials:
         while True:
             step = np.clip((wanted / max(found, 0.1)) ** (1 / _GROWTH), *_STEPS)
             trial = self._try(group, int(bar / step), most, searches)
-            bar, found = trial.floor, trial.tally.size
+            group, bar, found = trial.group, trial.floor, trial.tally.size
             if found >= wanted or bar == group.vocabulary.min_count:
                 return trial
 
     def _try(self, group: TidListGroup, bar: int, most: int, searches: Any = None) -> _Trial:
         floor, limits = max(bar, group.vocabulary.min_count), limits_for(group, self.selection)
-        pool = Pool(most, limits.raised_to(floor))
+        pool, started = Pool(most, limits.raised_to(floor)), time.perf_counter()
         pool.fill(searches or group.searches_from_commonest(limits), self.run)
+        group = replace(group, trial_seconds=group.trial_seconds + time.perf_counter() - started)
         return _Trial(group, floor, pool.families, pool.tally)
