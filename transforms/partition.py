@@ -23,7 +23,7 @@ MOST_GROUP_BYTES = 1_900_000_000
 COMFORTABLE_GROUP_BYTES = 600_000_000
 
 # Several parts to a fair share, so that errors in their predicted weights cancel out.
-_PARTS_PER_SHARE = 8
+_PARTS_PER_SHARE = 16
 _PARTS_PER_BATCH = 4096
 
 

@@ -15,6 +15,8 @@ PART = np.dtype(
     [("prefix", np.int32), ("first_second", np.int32), ("weight", float), ("set_up", float), ("cells", np.int64)]
 )
 
+_FURTHER_SHRINKAGE = 0.75  # Fitted to the times of documents' classes.
+
 
 def paper_weights(pairs: PairCounts) -> np.ndarray:
     """Equation 1: log(n - 1) + log(sum of the n tid-lists' lengths). A class of one pair has nothing to intersect."""
@@ -36,9 +38,19 @@ def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
     from_columns = vectors * ((len(vocabulary) - prefixes) * costs.FAST_VECTOR + sizes * costs.FAST_COMPRESSED_VECTOR)
 
     parts = _one_for_each_pair(pairs)
-    parts["weight"] = second_costs(offsets, pairs.counts, counts, as_rows, vocabulary.min_count)
+    parts["weight"] = second_costs(
+        offsets, pairs.counts, _rarities(pairs, vocabulary, starts), counts, as_rows, vocabulary.min_count
+    )
     parts["set_up"] = np.repeat(np.where(as_rows, from_rows, from_columns), sizes)
     return parts
+
+
+def _rarities(pairs: PairCounts, vocabulary: Vocabulary, starts: np.ndarray) -> np.ndarray:
+    """Where the prefix makes its class's items commoner, as a long document does, they do so for each other too."""
+    in_class = np.log(vocabulary.counts[pairs.prefixes] / pairs.counts)
+    overall = np.log(vocabulary.baskets / vocabulary.counts[pairs.seconds])
+    shrinkage = np.add.reduceat(in_class, starts) / (np.add.reduceat(overall, starts) + 1e-9)
+    return in_class * np.repeat(np.minimum(shrinkage, 1) ** _FURTHER_SHRINKAGE, np.diff(starts, append=len(in_class)))
 
 
 def with_every_item(parts: np.ndarray, vocabulary: Vocabulary, balance: str) -> np.ndarray:

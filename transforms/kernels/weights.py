@@ -7,18 +7,24 @@ from transforms.kernels.compiling import inlined, kernel
 
 _BINS = 32
 _MOST_ITEMSETS = 1e15
-_INTERSECTIONS_PER_ITEMSET = 3.0
+_INTERSECTIONS_PER_ITEMSET = 2.0
 
 
 def second_costs(
-    offsets: np.ndarray, counts: np.ndarray, prefix_counts: np.ndarray, as_rows: np.ndarray, min_count: int
+    offsets: np.ndarray,
+    counts: np.ndarray,
+    rarities: np.ndarray,
+    prefix_counts: np.ndarray,
+    as_rows: np.ndarray,
+    min_count: int,
 ) -> np.ndarray:
     """For each frequent pair, the cost of the itemsets that start with it.
 
-    Class `i` has the pairs from `offsets[i]` to `offsets[i + 1]`, in item order.
+    Class `i` has the pairs from `offsets[i]` to `offsets[i + 1]`, in item order. A pair's rarity is -log of the
+    share of the baskets below it in its class that its second item is expected to keep.
     """
     result = np.empty(len(counts))
-    _weigh(offsets, counts, prefix_counts, as_rows, min_count, np.empty(_BINS + 1), result)
+    _weigh(offsets, counts, rarities, prefix_counts, as_rows, min_count, np.empty(_BINS + 1), result)
     return result
 
 
@@ -26,8 +32,8 @@ def second_costs(
 def _add_item(subsets: np.ndarray, rarity: float) -> float:
     """Lets each subset take one more item, and returns how many stay frequent with it.
 
-    Were the items of a class independent, a subset would be frequent while its rarities (-log of each item's share of
-    the class) sum to at most log(class size / min_count). `subsets` counts them by that sum, in bins.
+    Were the items of a class independent, a subset would be frequent while its rarities sum to at most
+    log(class size / min_count). `subsets` counts them by that sum, in bins.
     """
     whole = int(rarity)
     part = rarity - whole
@@ -46,6 +52,7 @@ def _add_item(subsets: np.ndarray, rarity: float) -> float:
 def _weigh(
     offsets: np.ndarray,
     counts: np.ndarray,
+    rarities: np.ndarray,
     prefix_counts: np.ndarray,
     as_rows: np.ndarray,
     min_count: int,
@@ -64,6 +71,9 @@ def _weigh(
             counting = costs.cost_as_bitmaps(tid_count, stop - 1 - pair, costs.FAST_VECTOR)
             if as_rows[index]:
                 counting = min(counting, costs.cost_as_rows(count, later_cells / tid_count))
-            rarity = min(_BINS * np.log(tid_count / count) / budget, _BINS)
-            result[pair] = counting + per_itemset * _add_item(subsets, rarity)
+            rarity = min(_BINS * rarities[pair] / budget, _BINS)
+            itemsets = _add_item(subsets, rarity)
+            # Each frequent triple has its bitmap stored.
+            storing = min(itemsets - 1, stop - 1 - pair) * count / 512 * costs.STORED_VECTOR
+            result[pair] = counting + max(storing, 0) + per_itemset * itemsets
             later_cells += count
