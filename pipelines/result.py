@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ import pyarrow as pa
 
 from pipelines.command import format_for, result_folder
 from pipelines.display import describe
-from pipelines.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, tables_of
+from pipelines.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, RowOrder, tables_of
 from transforms.blocks import Block, is_basket
 from transforms.errors import UserError
 from transforms.io import cells, storage
@@ -23,10 +22,9 @@ from transforms.io.formats import WRITERS
 from transforms.io.item_edits import ItemEdits
 from transforms.io.saved import SavedResult
 from transforms.itemsets import ITEMSETS, ItemsetBatch
-from transforms.named_itemsets import coded_lists
 from transforms.options import OutputOptions, Ranking
 from transforms.recommend import RECOMMENDATIONS, RuleIndex
-from transforms.tables import ITEM, ITEMS, Table, plain
+from transforms.tables import ITEM, ITEMS, Table, coded_lists, plain, python_lists
 from transforms.vocabulary import Vocabulary
 
 _ROWS_PER_BATCH = 1 << 18
@@ -55,17 +53,17 @@ class Result:
     @cached_property
     def itemsets(self) -> pd.DataFrame:
         """The commonest first."""
-        return _frame(ITEMSETS_BY_COUNT.sorted(self.to_arrow("itemsets")))
+        return _frame(self.to_arrow("itemsets"), ITEMSETS_BY_COUNT)
 
     @cached_property
     def rules(self) -> pd.DataFrame:
         """By falling lift. Empty if no rules were asked for."""
-        return _frame(RULES_BY_LIFT.sorted(self.to_arrow("rules")))
+        return _frame(self.to_arrow("rules"), RULES_BY_LIFT)
 
     @cached_property
     def recommendations(self) -> pd.DataFrame:
         """What `pipelines.recommend` saved."""
-        return _frame(self.to_arrow("recommendations").sort_by([("basket", "ascending"), ("rank", "ascending")]))
+        return _frame(self.to_arrow("recommendations"), RowOrder((), ("basket", "rank")))
 
     def to_arrow(self, table: str = "itemsets") -> pa.Table:
         """`itemsets`, `rules` or `recommendations`, in no fixed order, and with no Python object for each row."""
@@ -157,20 +155,19 @@ class _CodedBatch:
         return pa.ListArray.from_arrays(lists.offsets, items)
 
 
-def _frame(table: pa.Table) -> pd.DataFrame:
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
-    return pd.DataFrame(
-        {name: _as_lists(one) if cells.is_list(one.type) else one.to_pandas() for name, one in columns.items()}
-    )
+def _frame(table: pa.Table, order: RowOrder | None = None) -> pd.DataFrame:
+    rows = order.rows_of(table) if order else np.arange(len(table))
+    return pd.DataFrame({name: _series(table[name].combine_chunks(), rows) for name in table.column_names})
 
 
-def _as_lists(column: pa.Array) -> pd.Series:
-    """Each item is one Python string, however many lists hold it."""
+def _series(column: pa.Array, rows: np.ndarray) -> pd.Series:
+    if not cells.is_list(column.type):
+        return column.take(rows).to_pandas()
     lists, names = coded_lists(column)
-    items = np.array(names.to_pylist(), object)[lists.values].tolist()
     with _collector_paused():
-        rows = (items[start:stop] for start, stop in pairwise(lists.offsets.tolist()))
-        return pd.Series(np.fromiter(rows, object, lists.size), dtype=object, copy=False)
+        return pd.Series(
+            np.fromiter(python_lists(lists.take(rows), names), object, len(rows)), dtype=object, copy=False
+        )
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,13 +25,16 @@ class RowOrder(NamedTuple):
     rising: tuple[str, ...]
 
     def sorted(self, table: pa.Table, limit: int | None = None) -> pa.Table:
+        return table.take(self.rows_of(table)[:limit])
+
+    def rows_of(self, table: pa.Table) -> np.ndarray:
         keys = [(table[name], "descending") for name in self.falling]
         for column in map(table.column, self.rising):
             is_list = pa.types.is_list(column.type)
             parts = (pc.list_value_length(column), pc.binary_join(column, "\0")) if is_list else (column,)
             keys += [(part, "ascending") for part in parts]
         columns = pa.table({str(place): key for place, (key, _) in enumerate(keys)})
-        return table.take(pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)])[:limit])
+        return pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)]).to_numpy()
 
 
 SIDES = ("antecedent", "consequent")

@@ -1,5 +1,6 @@
 """Blocks, the form in which baskets travel."""
 
+import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
@@ -128,16 +129,24 @@ class _BlockBuilder:
         self.offsets.append(len(self.items))
 
     def build(self) -> Block:
-        try:
-            codes = {item: code for code, item in enumerate(dict.fromkeys(self.items))}
-        except TypeError as error:
-            raise UserError(f"An item must be text or a number, but a basket holds an {error}.") from None
-        values = np.fromiter(map(codes.__getitem__, self.items), np.int32, len(self.items))
+        codes, names = _coded(self.items)
         if 0 < len(self.keys) < len(self.offsets) - 1:
             raise UserError("Each basket must be a list of items, or each a (key, list) pair, but these are mixed.")
         keys = text.strings([*map(_key_text, self.keys)]) if self.keys else None
-        baskets = Lists(np.array(self.offsets, np.int32), values)
-        return Block.named(baskets, text.strings([*map(text.text_of, codes)]), keys)
+        return Block.named(Lists(np.array(self.offsets, np.int32), codes), names, keys)
+
+
+def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
+    """A code for each item, and the text of each code. Arrow is quicker, but only plain values mean the same to it."""
+    if (kinds := {*map(type, items)}) in ({str}, {int}):
+        with contextlib.suppress(OverflowError):
+            coded = pa.array(items, pa.large_string() if str in kinds else pa.int64()).dictionary_encode()
+            return np.array(coded.indices), coded.dictionary.cast(pa.large_string())
+    try:
+        codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise UserError(f"An item must be text or a number, but a basket holds an {error}.") from None
+    return np.fromiter(map(codes.__getitem__, items), np.int32, len(items)), text.strings([*map(text.text_of, codes)])
 
 
 class AsBlocks(beam.PTransform):
@@ -155,7 +164,7 @@ class _BatchBaskets(beam.DoFn):
         self._builder = _BlockBuilder()
 
     def process(self, basket: Any) -> Iterator[Any]:
-        if isinstance(basket, BlockSource):
+        if type(basket) is not list and isinstance(basket, BlockSource):  # An abstract class is slow to test for.
             yield basket
             return
         self._builder.add(basket)

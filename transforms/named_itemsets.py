@@ -14,6 +14,7 @@ from transforms.elements import BatchRows, Gather, require_batch
 from transforms.errors import UserError, quoted
 from transforms.itemsets import ItemsetBatch
 from transforms.kernels.arrays import Lists
+from transforms.tables import coded_lists
 from transforms.vocabulary import Vocabulary
 
 _COLUMNS = pa.schema({"items": pa.list_(pa.string()), "count": pa.int64(), "support": pa.float64()})
@@ -33,12 +34,6 @@ class NamedItemsets:
     def of(cls, items: pa.ListArray, counts: pa.Array, baskets: int) -> "NamedItemsets":
         lists, names = coded_lists(items)
         return cls(lists, names, np.array(counts, np.int64), baskets)
-
-
-def coded_lists(lists: pa.ListArray) -> tuple[Lists, pa.Array]:
-    """Lists of text as lists of codes, and the names of the codes."""
-    coded = pc.dictionary_encode(lists.flatten())
-    return Lists.of(np.array(lists.value_lengths()), np.array(coded.indices)), coded.dictionary.cast(pa.large_string())
 
 
 def lacking_subset(items: list[str]) -> UserError:

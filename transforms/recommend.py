@@ -19,9 +19,8 @@ from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.formatting import sorted_lists
 from transforms.kernels.rule_trie import RuleTrie, best_rules
-from transforms.named_itemsets import coded_lists
 from transforms.options import Ranking
-from transforms.tables import ITEM, ITEMS, Order, ResultBatch, Table, list_ranks, plain
+from transforms.tables import ITEM, ITEMS, Order, ResultBatch, Table, coded_lists, list_ranks, plain
 
 RULE_COLUMNS = pa.schema({"antecedent": ITEMS, "consequent": ITEMS, "confidence": pa.float64(), "lift": pa.float64()})
 _MOST_ROWS_PER_BATCH = 1 << 18

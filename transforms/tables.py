@@ -1,11 +1,13 @@
 """What the three kinds of result have in common, and the first rows of each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from transforms.kernels.arrays import Lists
 
@@ -30,10 +32,11 @@ class ResultBatch(ABC):
     def to_arrow(self) -> pa.RecordBatch:
         """Items are dictionary-encoded, and sorted by text within a list."""
 
-    def columns(self) -> Iterator[list[Any]]:
+    def columns(self) -> Iterator[Iterable[Any]]:
         """Each column as Python values."""
-        columns = self.to_arrow()
-        return (column.to_pylist() for column in columns.cast(plain(columns.schema)).columns)
+        for column in self.to_arrow().columns:
+            is_list = column.type == ITEMS
+            yield python_lists(*coded_lists(column)) if is_list else column.to_numpy(zero_copy_only=False).tolist()
 
 
 class Order(NamedTuple):
@@ -75,6 +78,18 @@ def plain(schema: pa.Schema) -> pa.Schema:
     """With items as plain text."""
     kinds = {ITEM: pa.string(), ITEMS: pa.list_(pa.string())}
     return pa.schema({field.name: kinds.get(field.type, field.type) for field in schema})
+
+
+def coded_lists(lists: pa.ListArray) -> tuple[Lists, pa.Array]:
+    """Lists of text as lists of codes, and the names of the codes."""
+    coded = pc.dictionary_encode(lists.flatten())
+    return Lists.of(np.array(lists.value_lengths()), np.array(coded.indices)), coded.dictionary.cast(pa.large_string())
+
+
+def python_lists(lists: Lists, names: pa.Array) -> Iterator[list[str]]:
+    """Each item is one Python string, however many lists hold it."""
+    items = names.to_numpy(zero_copy_only=False)[lists.values].tolist()
+    return (items[start:stop] for start, stop in pairwise(lists.offsets.tolist()))
 
 
 def list_ranks(lists: Lists) -> np.ndarray:

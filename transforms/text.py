@@ -72,6 +72,8 @@ def text_of(item: Any) -> str:
     """The text of a Python value, before cleaning. It is empty for a missing value."""
     if isinstance(item, str):
         return item
+    if type(item) is int or (type(item) is float and item.is_integer()):  # The tests below are slow.
+        return str(int(item))
     if isinstance(item, Collection):
         raise UserError(f"An item must be text or a number, not {type(item).__name__}: {quoted(repr(item))}.")
     # NaN and NaT differ from themselves, and pandas' NA does not say.

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.result_tables import RowOrder
-from transforms.named_itemsets import coded_lists
-from transforms.tables import plain
+from transforms.tables import coded_lists, plain
 
 _CURVE_POINTS = 250
 _SUPPORT_BINS, _CONFIDENCE_BINS = 160, 40
