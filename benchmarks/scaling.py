@@ -1,6 +1,7 @@
 """The suites for growth: in output, input, workers and groups."""
 
 import shutil
+import time
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -43,14 +44,16 @@ def huge_output(bench: Bench) -> Cases:
         size = sum(shard.stat().st_size for shard in (bench.output / "itemsets").iterdir())
         show("mreclat", f"{ours.timing}, {ours.found:,} itemsets of {task.path.name} in {size / 1e6:,.0f} MB")
         if output_format == "fimi":
-            copy = min(_seconds_to_copy(bench) for _ in range(bench.repeats))
+            copy = min(_seconds_to_copy(bench, start_up) for _ in range(bench.repeats))
             ratio = (ours.seconds - start_up) / copy
             show("cp", f"{copy:.2f} s; less {start_up:.2f} s of start-up, mreclat takes {ratio:.1f} times as long")
 
     return (Case(f"as {name}", partial(run, name)) for name in ("fimi", "parquet"))
 
 
-def _seconds_to_copy(bench: Bench) -> float:
+def _seconds_to_copy(bench: Bench, start_up: float) -> float:
+    """It waits as long as a command takes to start, since a virtual machine soon hands freed pages back."""
+    time.sleep(start_up)
     timing = time_once(["cp", "-R", str(bench.output / "itemsets"), str(copy := bench.scratch / "copy")])
     shutil.rmtree(copy)
     return timing.seconds

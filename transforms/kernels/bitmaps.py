@@ -51,7 +51,7 @@ def append_positions(word: np.uint64, base: int, positions: np.ndarray, size: in
 
 
 @inlined
-def _set_bit(words: np.ndarray, bitmap: int, tid: int) -> None:
+def set_bit(words: np.ndarray, bitmap: int, tid: int) -> None:
     words[np.uint64(bitmap + (tid >> 6))] |= _ONE << np.uint64(tid & 63)
 
 
@@ -60,7 +60,7 @@ def _mark_baskets(baskets: Lists, first_item: int, columns: np.ndarray) -> None:
     """Column 0 takes the bits of all earlier items, which saves a branch."""
     for tid in range(len(baskets.offsets) - 1):
         for item in list_at(baskets, tid):
-            _set_bit(columns[max(item - first_item + 1, 0)], 0, tid)
+            set_bit(columns[max(item - first_item + 1, 0)], 0, tid)
 
 
 @kernel
@@ -73,7 +73,7 @@ def _list_tids(bitmap: np.ndarray, tids: np.ndarray) -> None:
 @kernel
 def mark_tids(tids: np.ndarray, bitmap: np.ndarray) -> None:
     for tid in tids:
-        _set_bit(bitmap, 0, np.int64(tid))
+        set_bit(bitmap, 0, np.int64(tid))
 
 
 @inlined
@@ -81,7 +81,7 @@ def mark_rows(cells: np.ndarray, bitmap_of_item: np.ndarray, words: np.ndarray) 
     """Numbers the rows from 0, and sets each row's bit in the bitmaps of its items."""
     tid = 0
     for item in cells:
-        _set_bit(words, bitmap_of_item[item], tid)
+        set_bit(words, bitmap_of_item[item], tid)
         tid += item == END
 
 

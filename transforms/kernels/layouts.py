@@ -6,7 +6,7 @@ from transforms.kernels import costs
 from transforms.kernels.bitmaps import compiled_width_of, mark_rows, store_compressed
 from transforms.kernels.compiling import inlined
 from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS, count_common, store_common
-from transforms.kernels.nodes import Arenas, Extension, Node
+from transforms.kernels.nodes import Arenas, Extension, Node, count_shared
 from transforms.kernels.rows import END, keep_cells, list_rows
 
 # A node's whole subtree intersects at least about this many times as often as the node does alone.
@@ -32,21 +32,26 @@ def _intersections(node: Node, whole: bool) -> float:
 
 
 @inlined
-def _pays_to_compress(extensions: np.ndarray, parent: Node, child: Node, min_count: int, whole: bool) -> bool:
+def _pays_to_compress(arenas: Arenas, parent: Node, own: int, child: Node, min_count: int, whole: bool) -> bool:
     """Judges as if the extensions, which are sorted, were independent."""
+    extensions = arenas.extensions[child.first : child.stop]
     in_all, joinable = float(child.count), 0
     for index in range(len(extensions) - 1, -1, -1):
         in_all *= extensions[index].count / child.count
         joinable += in_all >= min_count
     stored = child.witness_stop - child.first
     intersections = (1 << min(joinable, 40)) * (1 + stored - joinable)
-    saved_words = parent.width - compiled_width_of(child.count - max(int(in_all), parent.settled))
+    unsettled = child.count - max(int(in_all), parent.settled)
+    if parent.heavy_width:
+        tids = count_common(arenas.words, own, own, parent.width)
+        unsettled = unsettled * tids // max(child.count - parent.settled, 1) + 64 * VECTOR_WORDS
+    saved_words = parent.width - compiled_width_of(unsettled)
     saving = max(_SUBTREE_GROWTH * _intersections(child, whole), intersections) * saved_words * costs.VECTOR
     return saving > stored * parent.width * costs.COMPRESSED_VECTOR
 
 
 @inlined
-def choose_layout(arenas: Arenas, parent: Node, child: Node, min_count: int, whole: bool) -> None:
+def choose_layout(arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int, whole: bool) -> None:
     """Sets the child's layout, and how far the arenas must reach to hold it."""
     extensions = arenas.extensions[child.first : child.stop]
     if parent.as_rows:
@@ -61,9 +66,10 @@ def choose_layout(arenas: Arenas, parent: Node, child: Node, min_count: int, who
             return
     _sort_extensions(extensions, child.is_split)
     if not parent.as_rows and parent.width > VECTOR_WORDS:
-        child.compresses = _pays_to_compress(extensions, parent, child, min_count, whole)
-    afresh = parent.as_rows or child.compresses
-    child.width = compiled_width_of(child.count - child.settled) if afresh else parent.width
+        child.compresses = _pays_to_compress(arenas, parent, chosen.place, child, min_count, whole)
+    child.width, child.heavy_width = parent.width, parent.heavy_width
+    if parent.as_rows or (child.compresses and not parent.heavy_width):
+        child.width = compiled_width_of(child.count - child.settled)
     child.words_stop += (child.witness_stop - child.first) * child.width
     child.words_stop += child.compresses * (VECTOR_WORDS + parent.width)
 
@@ -77,7 +83,7 @@ def room_needed(node: Node) -> tuple[int, int, int]:
 
 
 @inlined
-def store_in_all(words: np.ndarray, extensions: np.ndarray, own: int, target: int, width: int) -> None:
+def _store_in_all(words: np.ndarray, extensions: np.ndarray, own: int, target: int, width: int) -> None:
     """Writes at `target` the tids of `own` that every extension has."""
     store_common(words, own, extensions[0].place, width, target)
     for index in range(1, len(extensions)):
@@ -88,20 +94,24 @@ def store_in_all(words: np.ndarray, extensions: np.ndarray, own: int, target: in
 def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: Node) -> None:
     """In dense data most tids are in every extension, and compressing drops them, much as diffsets do."""
     entries, words = arenas.extensions[child.first : child.witness_stop], arenas.words
-    mask_place = child.words_stop - parent.width
+    mask_place, heavy = child.words_stop - parent.width, parent.heavy_width
     mask, own = words[mask_place : mask_place + parent.width], words[chosen.place :]
     if child.compresses:
-        store_in_all(words, entries[: child.stop - child.first], chosen.place, mask_place, parent.width)
+        _store_in_all(words, entries[: child.stop - child.first], chosen.place, mask_place, parent.width)
         for index in range(parent.width):
             mask[index] ^= own[index]
-        unsettled = count_common(words, mask_place, mask_place, parent.width)
-        child.settled, child.width = child.count - unsettled, compiled_width_of(unsettled)
+        child.settled = child.count - count_shared(words, parent, mask_place, mask_place)
+        child.heavy_width = compiled_width_of(count_common(words, mask_place, mask_place, heavy))
+        light_tids = count_common(words, mask_place + heavy, mask_place + heavy, parent.width - heavy)
+        child.width = child.heavy_width + compiled_width_of(light_tids)
         child.words_stop = parent.words_stop + len(entries) * child.width
     for index in range(len(entries)):
         entry, place = entries[index], parent.words_stop + index * child.width
         if child.compresses:
-            store_compressed(words[entry.place :], mask, words[place : place + child.width])
-            entry.settled = entry.count - count_common(words, place, place, child.width)
+            source, target = words[entry.place :], words[place : place + child.width]
+            store_compressed(source, mask[:heavy], target[: child.heavy_width])
+            store_compressed(source[heavy:], mask[heavy:], target[child.heavy_width :])
+            entry.settled = entry.count - count_shared(words, child, place, place)
         else:
             store_common(words, chosen.place, entry.place, child.width, place)
         entry.place = place

@@ -36,6 +36,8 @@ NODE = np.dtype(
         ("rows_start", np.int64),
         ("rows_stop", np.int64),
         ("width", np.int64),
+        ("heavy_width", np.int64),  # Its bitmaps' first words, whose tids count `weight` times (see `merging`).
+        ("weight", np.int64),
         ("settled", np.int64),  # How many of its tids are in every extension, and so are left out of the bitmaps.
         ("compresses", np.int64),  # Its bitmaps number the tids afresh.
         ("cells_stop", np.int64),  # Where the arenas are free again.
@@ -64,10 +66,19 @@ def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.item, child.count = chosen.item, chosen.count
     child.first = child.stop = child.next = child.witness_stop = parent.witness_stop
     child.perfect_stop = parent.perfect_stop
-    child.as_rows = child.width = child.compresses = child.is_covered = 0
-    child.settled = parent.settled
+    child.as_rows = child.width = child.heavy_width = child.compresses = child.is_covered = 0
+    child.settled, child.weight = parent.settled, parent.weight
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
+
+
+@inlined
+def count_shared(words: np.ndarray, node: Node, left: int, right: int) -> int:
+    """How many baskets two of the node's bitmaps share, the settled aside."""
+    count = count_common(words, left, right, node.width)
+    if node.heavy_width:
+        count += (node.weight - 1) * count_common(words, left, right, node.heavy_width)
+    return count
 
 
 @inlined
@@ -98,7 +109,7 @@ def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, mi
     own, width = arenas.extensions[chosen].place, parent.width
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
-        count = parent.settled + count_common(arenas.words, own, other.place, width)
+        count = parent.settled + count_shared(arenas.words, parent, own, other.place)
         if count >= min_count and not (strictly and count == other.count):
             _add_extension(arenas, child, other.item, count, parent.settled, other.place)
     return (parent.stop - chosen) * (1 + width // VECTOR_WORDS)
@@ -116,7 +127,7 @@ def is_covered_by_bitmap(arenas: Arenas, parent: Node, chosen: int) -> bool:
     for step in range(chosen - parent.first + parent.witness_stop - parent.stop):
         other = arenas.extensions[_earlier(parent, chosen, step)]
         may_cover = other.count >= own.count and other.settled == parent.settled
-        if may_cover and other.settled + count_common(arenas.words, own.place, other.place, parent.width) == own.count:
+        if may_cover and other.settled + count_shared(arenas.words, parent, own.place, other.place) == own.count:
             return True
     return False
 
@@ -133,7 +144,7 @@ def witness_by_bitmaps(
     for step in range(candidates):
         other = arenas.extensions[_earlier(parent, chosen, step)]
         if not (only_covering and other.settled < parent.settled):
-            count = other.settled + count_common(arenas.words, bitmap, other.place, parent.width)
+            count = other.settled + count_shared(arenas.words, parent, bitmap, other.place)
             if count >= min_count:
                 _append(arenas, child, other.item, count, other.settled, other.place)
                 if child.stop == child.first:

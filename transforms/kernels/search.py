@@ -11,6 +11,7 @@ from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.families import Families, is_full
 from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS
+from transforms.kernels.merging import merged
 from transforms.kernels.nodes import EXTENSION, NODE, Arenas, Node
 from transforms.kernels.rows import index_rows
 from transforms.kernels.targets import Limits, needs_whole_baskets
@@ -85,9 +86,12 @@ class Search:
         columns = np.concatenate(pieces, axis=1, out=words[:size].reshape(len(items), -1))
         extensions = np.zeros(len(items), EXTENSION)
         extensions["item"], extensions["count"] = items, np.bitwise_count(columns).sum(axis=1)
-        extensions["place"] = np.arange(len(items)) * columns.shape[1]
 
         root = np.zeros((), NODE)
+        if limits.max_length > 2:
+            columns, root["heavy_width"], root["weight"] = merged(columns)
+            words[: columns.size] = columns.ravel()  # NumPy skips this if they are the same memory.
+        extensions["place"] = np.arange(len(items)) * columns.shape[1]
         root["width"], root["words_stop"] = columns.shape[1], columns.size
         tasks, order = tasks.copy(), np.argsort(items)
         tasks["prefix"] = order[np.searchsorted(items, tasks["prefix"], sorter=order)]
@@ -170,7 +174,7 @@ def _advance(
         leads_on = targets.leads_on(child, length, limits)
         # Tid-lists are stored only where two of them will meet.
         if leads_on and child.witness_stop - child.first > 1 and (whole or length + 1 < limits.max_length):
-            layouts.choose_layout(arenas, parent, child, limits.min_count, whole)
+            layouts.choose_layout(arenas, parent, extension, child, limits.min_count, whole)
             progress.extensions, progress.cells, progress.words = layouts.room_needed(child)
             if (
                 progress.extensions > len(arenas.extensions)

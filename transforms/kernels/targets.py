@@ -15,7 +15,7 @@ import numpy as np
 
 from transforms.kernels import nodes
 from transforms.kernels.compiling import inlined
-from transforms.kernels.intrinsics import count_common, store_common
+from transforms.kernels.intrinsics import store_common
 from transforms.kernels.nodes import Arenas, Node
 
 TARGETS = ("all", "closed", "maximal", "generators")
@@ -64,7 +64,7 @@ def _look_ahead(arenas: Arenas, parent: Node, own: int, child: Node, min_count: 
         return own
     tids, count = own, child.count
     for index in range(len(extensions)):
-        count = parent.settled + count_common(arenas.words, tids, extensions[index].place, parent.width)
+        count = parent.settled + nodes.count_shared(arenas.words, parent, tids, extensions[index].place)
         if count < min_count:
             return own
         store_common(arenas.words, tids, extensions[index].place, parent.width, scratch)

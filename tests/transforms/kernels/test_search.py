@@ -1,6 +1,7 @@
 """The search alone, on inputs large enough to compress bitmaps, nest rows, fill buffers and grow arenas."""
 
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from transforms.kernels.baskets import sorted_rows
 from transforms.kernels.bitmaps import columns_of, store_compressed
 from transforms.kernels.compiling import kernel
 from transforms.kernels.families import count_by_length, expand
+from transforms.kernels.merging import merged
 from transforms.kernels.search import ANY_SECOND, TASK, Search, whole_classes
 from transforms.kernels.targets import TARGETS, Limits
 
@@ -79,6 +81,21 @@ def test_closed_and_maximal_equal_brute_force(shape, layout):
         assert search(layout, baskets, item_count, whole_classes(np.arange(item_count)), limits) == condensed(
             every, target
         )
+
+
+@pytest.mark.parametrize(("kinds", "size"), [(5, 5000), (60, 9000), (900, 80_000)])
+def test_merging_equal_baskets_changes_nothing(kinds, size):
+    rng = np.random.default_rng(kinds)
+    originals = rng.random((kinds, 10)) < np.linspace(0.3, 0.95, 10)
+    flags = originals[rng.integers(kinds, size=size)] ^ (rng.random((size, 10)) < 0.01)
+    baskets, tasks = [np.flatnonzero(row) for row in flags], whole_classes(np.arange(10))
+    assert merged(columns_of(Lists.of(flags.sum(axis=1), np.concatenate(baskets)), 0, 10)).heavy_width
+    subsets = (items for length in range(1, 11) for items in combinations(range(10), length))
+    counts = {items: int(flags[:, items].all(axis=1).sum()) for items in subsets}
+    every = {items: count for items, count in counts.items() if count >= size // 50}
+    for target in ("all", "closed", "maximal"):
+        found = search("columns", baskets, 10, tasks, Limits(size // 50, 1, 99, TARGETS.index(target)))
+        assert found == (every if target == "all" else condensed(every, target))
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns"])
