@@ -83,18 +83,18 @@ def _make(path: Path, module: str, *arguments: str) -> None:
 
 _T40 = "quest --basket_length 40 --pattern_length 10"
 
-# The code was tuned on these.
 T10 = Job("Quest T10 I4", "quest", 3_000_000, "0.01")
 T40 = Job("Quest T40 I10", _T40, 300_000, "0.3")
 DOCUMENTS = Job("Documents", "documents", 1_000_000, "15")
 DENSE = Job("Dense table", "dense", 50_000, "12")
-ORDERS = Job("Orders, 30 of 800 items", "orders", 100_000, "0.01")
+EQUAL_ROWS = Job("Dense table of equal rows", "dense --kinds 200 --noise_percent 1", 2_000_000, "4.5")
+ORDERS = Job("Orders, 30 of 800 items", "orders", 250_000, "0.004")
 T10_MILLION = T10.sized(1_000_000)
 SMALL = T10.sized(100_000).at("0.1")
 TINY = T10.sized(1000).at("2")
 
-# These have other seeds, or other shapes.
 HEAVY_T10 = Job("Quest T10 I4", "quest --seed 21", 6_000_000, "0.01")
+FRESH_T10 = HEAVY_T10.sized(3_000_000)
 HEAVY_T40 = Job("Quest T40 I10", f"{_T40} --seed 22", 600_000, "0.3")
 HEAVY_DOCUMENTS = Job("Documents", "documents --seed 23", 1_700_000, "15")
 HEAVY_CLICKS = Job("Click streams", "clicks --seed 24", 4_000_000, "0.01")

@@ -15,8 +15,19 @@ FIMI = "--output_format", "fimi"
 ANY_CONSEQUENT = "--max_consequent_length", 0
 MINERS = peers("rusket-fpgrowth", "pyfim-fpgrowth", "pyfim-eclat")
 
-TARGET_JOBS = jobs.T10, jobs.T40, jobs.DOCUMENTS, jobs.DENSE, jobs.ORDERS
-TOP_K_JOBS = (jobs.T10, 1000), (jobs.T10, 300_000), (jobs.T40, 3_000_000), (jobs.DOCUMENTS, 1_000_000)
+# Each threshold keeps PyFIM busy for ten seconds or more.
+TARGET_JOBS = {
+    "closed": (jobs.FRESH_T10, jobs.DENSE.at("9.5"), jobs.EQUAL_ROWS.at("8"), jobs.ORDERS, jobs.DOCUMENTS),
+    "maximal": (jobs.FRESH_T10, jobs.DENSE.at("7.5"), jobs.EQUAL_ROWS, jobs.ORDERS, jobs.DOCUMENTS),
+}
+TOP_K_JOBS = (
+    (jobs.T10, 1000),
+    (jobs.T10, 300_000),
+    (jobs.T40, 3_000_000),
+    (jobs.DOCUMENTS, 1_000_000),
+    (jobs.HEAVY_CLICKS, 100_000),
+    (jobs.HEAVY_DENSE, 5_000_000),
+)
 
 # Numba keeps the host's features unless they are named too. Arrow and NumPy choose their code as they start.
 _AVX2 = Conditions(
@@ -58,7 +69,7 @@ def start_up(bench: Bench) -> Cases:
 
 
 def apriori(bench: Bench) -> Cases:
-    for job in (jobs.T10, jobs.T40, jobs.DENSE):
+    for job in (jobs.FRESH_T10, jobs.HEAVY_CLICKS, jobs.DENSE):
         yield Case(job.title, partial(bench.race, job, peers("pyfim-apriori"), *FIMI, command="apriori"))
 
 
@@ -72,7 +83,7 @@ def rules(bench: Bench) -> Cases:
     """PyFIM finds only one-item consequents, and the others always find those of any length."""
     for job, confidence, names, flags in (
         (jobs.T40.at("0.5"), 0.8, ["pyfim-eclat-rules", "pyfim-fpgrowth-rules"], ()),
-        (jobs.T10, 0.5, ["rusket-rules"], ANY_CONSEQUENT),
+        (jobs.FRESH_T10, 0.5, ["rusket-rules"], ANY_CONSEQUENT),
         (jobs.SMALL.at("0.01"), 0.5, ["mlxtend-rules"], ANY_CONSEQUENT),
     ):
         rivals = [Peer(name, confidence) for name in names]
@@ -106,8 +117,8 @@ def recommend(bench: Bench) -> Cases:
 
 
 def targets(bench: Bench) -> Cases:
-    for job in TARGET_JOBS:
-        for target in ("closed", "maximal"):
+    for target, its_jobs in TARGET_JOBS.items():
+        for job in its_jobs:
             rivals = peers(*(f"pyfim-{algorithm}-{target}" for algorithm in ("fpgrowth", "eclat", "ista")))
             yield Case(f"{job.title}, {target}", partial(bench.race, job, rivals, *FIMI, "--target", target))
 

@@ -13,7 +13,7 @@ from benchmarks.jobs import Job
 from benchmarks.timing import Conditions, time_once
 
 # The thresholds are lowered until mining outweighs start-up, and until each of 64 groups takes tens of milliseconds.
-MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.04"), jobs.HEAVY_DOCUMENTS.at("7"), jobs.HEAVY_DENSE.at("4.5")
+MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.02"), jobs.DOCUMENTS.at("5"), jobs.HEAVY_DENSE.at("3.5")
 BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_DENSE, jobs.HEAVY_DOCUMENTS.at("10")
 
 _CHESS_STAND_IN = Job("Dense table", "dense --columns 37 --values 2 --noise_percent 30 --seed 28", 3200, "13")
@@ -60,7 +60,7 @@ def _seconds_to_copy(bench: Bench, start_up: float) -> float:
 
 
 def scale(bench: Bench) -> Cases:
-    small, large = jobs.HEAVY_T10.sized(3_000_000), jobs.HEAVY_T10.sized(30_000_000)
+    small, large = jobs.FRESH_T10, jobs.HEAVY_T10.sized(30_000_000)
 
     def run() -> None:
         tenth = bench.mine(bench.task(small), conditions=_MEMORY_CAP)
@@ -105,6 +105,11 @@ def balance(bench: Bench) -> Cases:
             seconds = [min(times) for times in zip(*runs, strict=True)]
             # A group that the plan leaves empty is an idle worker, and counts in the mean.
             usual = mean(seconds + [0.0] * (group_count - len(seconds)))
-            show(name, f"the slowest takes {max(seconds) / usual:.2f} times the mean of {1000 * usual:.0f} ms")
+            # The first group also loads the kernels and touches the worker's memory for the first time.
+            first, slowest = seconds[0] / usual, max(seconds[1:], default=0) / usual
+            show(
+                name,
+                f"the first takes {first:.2f} times the mean of {1000 * usual:.0f} ms, the slowest other {slowest:.2f}",
+            )
 
     return (Case(f"{job.title}, {group_count} groups", partial(run, job)) for job in BALANCE_JOBS)

@@ -23,7 +23,7 @@ MOST_GROUP_BYTES = 1_900_000_000
 COMFORTABLE_GROUP_BYTES = 600_000_000
 
 # Several parts to a fair share, so that errors in their predicted weights cancel out.
-_PARTS_PER_SHARE = 16
+_PARTS_PER_SHARE, _FEWEST_PARTS = 16, 512
 _PARTS_PER_BATCH = 4096
 
 
@@ -103,7 +103,7 @@ class _Planner:
 
     def _plan(self, parts: np.ndarray, vocabulary: Vocabulary, group_count: int) -> Plan:
         if self.grouping.balance == "cost":
-            parts = weighing.joined(parts, _PARTS_PER_SHARE * group_count if group_count > 1 else 1)
+            parts = weighing.joined(parts, max(_PARTS_PER_SHARE * group_count, _FEWEST_PARTS) if group_count > 1 else 1)
         tasks = np.empty(len(parts), TASK)
         tasks["prefix"] = parts["prefix"]
         tasks["first_second"], tasks["stop_second"] = weighing.second_ranges(parts)

@@ -75,9 +75,18 @@ class _FimiWriter(ShardWriter):
                 f"The item {quoted(batch.vocabulary.names[ranks[0]].as_py())} holds a blank, which --output_format "
                 "fimi cannot keep. Use parquet, csv or jsonl."
             )
-        counts = pc.dictionary_encode(batch.counts)
-        endings = text.from_arrow(_joined(" (", counts.dictionary, ")\n"))
-        self._stream.write(text.bytes_of(join_lists(batch.items, *self._spellings, np.array(counts.indices), endings)))
+        codes, counts = _coded_counts(batch.counts)
+        endings = text.from_arrow(_joined(" (", counts, ")\n"))
+        self._stream.write(text.bytes_of(join_lists(batch.items, *self._spellings, codes, endings)))
+
+
+def _coded_counts(counts: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    """The counts of a vast result lie close together, and then need no hashing."""
+    if len(counts) and np.ptp(counts) < len(counts) // 8:
+        least = counts.min()
+        return (counts - least).astype(np.int32), pa.array(np.arange(least, counts.max() + 1))
+    coded = pc.dictionary_encode(counts)
+    return np.array(coded.indices), coded.dictionary
 
 
 class _CellWriter(ShardWriter):

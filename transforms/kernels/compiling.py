@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 _FLAGS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -28,13 +29,20 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first register all that it can compile, which is a sixth of a small job's time."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compiles a function that Python calls. It releases the GIL, and its machine code is cached on disk."""
     compiled = numba.njit(**_FLAGS)(function)
     callers_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     # With no writable folder at all, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     numba.config.CACHE_DIR = callers_folder
     return compiled
 

@@ -33,12 +33,14 @@ def _intersections(node: Node, whole: bool) -> float:
 
 @inlined
 def _pays_to_compress(arenas: Arenas, parent: Node, own: int, child: Node, min_count: int, whole: bool) -> bool:
-    """Judges as if the extensions, which are sorted, were independent."""
+    """The extensions are sorted. Were they independent, `in_all` tids would hold them all, but misses overlap."""
     extensions = arenas.extensions[child.first : child.stop]
-    in_all, joinable = float(child.count), 0
+    in_all = hopeful = float(child.count)
+    joinable = 0
     for index in range(len(extensions) - 1, -1, -1):
-        in_all *= extensions[index].count / child.count
-        joinable += in_all >= min_count
+        share = extensions[index].count / child.count
+        in_all, hopeful = in_all * share, hopeful * (1 + share) / 2
+        joinable += hopeful >= min_count
     stored = child.witness_stop - child.first
     intersections = (1 << min(joinable, 40)) * (1 + stored - joinable)
     unsettled = child.count - max(int(in_all), parent.settled)
