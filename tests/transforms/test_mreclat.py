@@ -7,9 +7,9 @@ import pytest
 from apache_beam.transforms.window import FixedWindows
 from apache_beam.typehints.schemas import named_fields_from_element_type
 
-from tests.oracle import SHOP, frequent, random_baskets
+from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
-from transforms import Block, MREclat, ReadBaskets, UserError, item_counts
+from transforms import Apriori, Block, MREclat, ReadBaskets, UserError, item_counts, vocabulary
 
 
 def mine(baskets, **options):
@@ -57,6 +57,18 @@ def test_sieving_many_names_changes_nothing(min_count, unsieved, tmp_path, monke
     rows = collect(lambda p: p | read | MREclat(min_count=min_count, max_length=2), workers=3)
     assert as_counts(rows) == frequent(baskets, min_count, 1, 2)
     assert all(row.support == row.count / len(baskets) for row in rows)
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "closed"}, {"groups": 9}])
+@pytest.mark.parametrize("miner", [MREclat, Apriori])
+def test_more_dense_items_than_the_table_of_pairs_holds(miner, options, monkeypatch):
+    monkeypatch.setattr(vocabulary, "MOST_TABLED_ITEMS", 7)
+    rng = random.Random(4)
+    shares = {f"i{item}": 0.01 + item / 300 for item in range(50)}
+    baskets = [[item for item, share in shares.items() if rng.random() < share] for _ in range(1500)]
+    blocks = [Block.of(baskets[:700]), Block.of(baskets[700:])]
+    rows = collect(lambda p: p | beam.Create(blocks) | miner(min_count=3, **options), workers=3)
+    assert as_counts(rows) == selected(baskets, min_count=3, target=options.get("target", "all"))
 
 
 def test_rows_have_a_schema():
