@@ -18,7 +18,7 @@ MINERS = peers("rusket-fpgrowth", "pyfim-fpgrowth", "pyfim-eclat")
 # Each threshold keeps PyFIM busy for ten seconds or more.
 TARGET_JOBS = {
     "closed": (jobs.FRESH_T10, jobs.DENSE.at("9.5"), jobs.EQUAL_ROWS.at("8"), jobs.ORDERS, jobs.DOCUMENTS),
-    "maximal": (jobs.FRESH_T10, jobs.DENSE.at("7.5"), jobs.EQUAL_ROWS, jobs.ORDERS, jobs.DOCUMENTS),
+    "maximal": (jobs.FRESH_T10, jobs.DENSE.at("7.2"), jobs.EQUAL_ROWS, jobs.ORDERS, jobs.DOCUMENTS),
 }
 TOP_K_JOBS = (
     (jobs.T10, 1000),

@@ -20,7 +20,7 @@ def _baskets() -> str:
     """A few items are in most baskets and many are in few, so that both the dense and the sparse kernels run."""
     rng = random.Random(0)
     patterns = [rng.sample(range(8, 2000), 4) for _ in range(400)]
-    baskets = (rng.sample(range(8), 5) + rng.choice(patterns) for _ in range(4000))
+    baskets = (rng.sample(range(8), 5) + rng.choice(patterns) for _ in range(5000))
     return "".join(" ".join(f"é{item}" for item in basket) + "\n" for basket in baskets)
 
 

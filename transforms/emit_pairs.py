@@ -5,20 +5,15 @@ from dataclasses import dataclass
 
 import apache_beam as beam
 import numpy as np
-from pyroaring import BitMap
 
 from transforms import progress, roaring
 from transforms.classes import Classes, ColumnClasses, RowClasses, tid_lists_of
 from transforms.coding import batch_element
 from transforms.kernels.arrays import narrowed
-from transforms.kernels.bitmaps import mark_tids, tids_of
 from transforms.kernels.rows import cut_rows
 from transforms.plan import Plan
 from transforms.ranking import RankedBlock, RankItems
 from transforms.vocabulary import Vocabulary
-
-# From this share of the baskets on, Roaring itself would hold plain bitmaps.
-_INCOMPRESSIBLE_SHARE = 1 / 16
 
 
 @batch_element
@@ -27,14 +22,13 @@ class PairBatch:
     """Every (pair, tid) of one block whose prefix is in one group, packed.
 
     A row stands for the pairs of its sparse prefixes with their later items, and is never longer than their list. The
-    dense items travel as tid-lists, any two of which stand for a pair: the rarer as serialised Roaring bitmaps, and the
-    rest as `columns`.
+    dense items travel as bitmaps of the block's `baskets` (see `roaring.packed`), any two of which stand for a pair.
     """
 
     group: int
     rows: np.ndarray
-    tid_lists: list[bytes]
-    columns: np.ndarray
+    tid_lists: list[bytes | np.ndarray]
+    baskets: int
 
     def pairs(self, plan: Plan) -> Iterator[tuple[tuple[str, str], int]]:
         """Spells out `((prefix, second), tid)`, as the paper's map does. Tids are the batch's own."""
@@ -64,25 +58,13 @@ def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
     if not plan.tasks:
         return
     progress.PLANNING.report(block.baskets, total=plan.vocabulary.baskets)
-    first_dense, whole = plan.vocabulary.first_dense, plan.vocabulary.keeps_baskets_whole
-    first_plain = max(plan.vocabulary.first_in(_INCOMPRESSIBLE_SHARE), first_dense)
-    compressible = block.columns[: first_plain - first_dense]
-    tid_lists = [roaring.from_tids(tids_of(column)).serialize() for column in compressible]
+    first_column, whole = min(plan.first_columns), plan.vocabulary.keeps_baskets_whole
+    tid_lists = roaring.packed(block.columns[first_column - plan.vocabulary.first_dense :])
     for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks), whole=whole)):
-        first = plan.first_columns[group]
-        columns = block.columns[max(first, first_plain) - first_dense :]
+        own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
         # An item that is always alone has no rows, yet may be closed.
-        if len(rows) or first < len(plan.vocabulary) or whole:
-            yield group, PairBatch(group, narrowed(rows), tid_lists[first - first_dense :], columns)
-
-
-def _columns_in(batch: PairBatch) -> np.ndarray:
-    if not batch.tid_lists:
-        return batch.columns
-    columns = np.zeros((len(batch.tid_lists), batch.columns.shape[1]), np.uint64)
-    for column, tid_list in zip(columns, batch.tid_lists, strict=True):
-        mark_tids(roaring.to_tids(BitMap.deserialize(tid_list)), column)
-    return np.concatenate([columns, batch.columns])
+        if len(rows) or own_tid_lists or whole:
+            yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
 
 
 def unpack(batches: list[PairBatch], plan: Plan) -> list[Classes]:
@@ -93,5 +75,6 @@ def unpack(batches: list[PairBatch], plan: Plan) -> list[Classes]:
         classes.append(RowClasses([batch.rows for batch in batches], plan.vocabulary.counts, tasks))
     if len(tasks := plan.dense_tasks(group)):
         items = np.arange(plan.first_columns[group], item_count)
-        classes.append(ColumnClasses(items, [_columns_in(batch) for batch in batches], tasks))
+        pieces = [roaring.unpacked(batch.tid_lists, batch.baskets) for batch in batches]
+        classes.append(ColumnClasses(items, pieces, tasks))
     return classes

@@ -25,6 +25,7 @@ COMFORTABLE_GROUP_BYTES = 600_000_000
 # Several parts to a fair share, so that errors in their predicted weights cancel out.
 _PARTS_PER_SHARE, _FEWEST_PARTS = 16, 512
 _PARTS_PER_BATCH = 4096
+_MAGNITUDE = 300
 
 
 class PartitionGroups(beam.PTransform):
@@ -56,6 +57,17 @@ def divide(weights: np.ndarray, group_count: int) -> np.ndarray:
         load, members, group = lightest[0]
         heapq.heapreplace(lightest, (load + weight, members + 1, group))
         groups[index] = group
+    return groups
+
+
+def _divide_by_magnitude(weights: np.ndarray, group_count: int) -> np.ndarray:
+    """A vast prediction is often wrong. Were far lighter parts to make up for it, one group could get all real work."""
+    magnitudes = np.log((1 + weights.max()) / (1 + weights)) // np.log(_MAGNITUDE)
+    groups, dealt = np.empty(len(weights), np.int64), 0
+    for magnitude in np.unique(magnitudes):
+        alike = np.flatnonzero(magnitudes == magnitude)
+        groups[alike] = (dealt + divide(weights[alike], group_count)) % group_count
+        dealt += len(alike)
     return groups
 
 
@@ -108,7 +120,8 @@ class _Planner:
         tasks["prefix"] = parts["prefix"]
         tasks["first_second"], tasks["stop_second"] = weighing.second_ranges(parts)
         weights = parts["weight"] + parts["set_up"]
-        groups = divide(weights, min(group_count, len(parts)))
+        deal = _divide_by_magnitude if self.grouping.balance == "cost" else divide
+        groups = deal(weights, min(group_count, len(parts)))
         members = members_of(groups, 1 + groups.max())
         cells_from = np.cumsum(vocabulary.counts[::-1])[::-1]
         predicted_bytes = [_predict_bytes(parts[own], vocabulary, cells_from) for own in members]

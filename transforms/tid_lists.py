@@ -1,7 +1,7 @@
 """The shuffle of the paper's redistribution step, and the groups that come out of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class TidListGroup:
     shuffled_bytes: int = 0
     min_length: int = 2  # Shorter itemsets are found elsewhere.
     bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
-    found: tuple[Families, ...] = ()  # What a trial search has made of classes that are now gone.
+    found: Sequence[Families] = ()  # What a trial search has made of classes that are now gone.
     trial_seconds: float = 0.0
     task_shares: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))  # As in `Plan`.
 

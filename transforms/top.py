@@ -5,17 +5,19 @@ Itemsets rank by falling count, then the shorter, then by text.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
 
-from transforms.coding import Run
+from transforms.coding import Run, batch_element
 from transforms.elements import Gather
 from transforms.itemsets import ItemsetBatch
-from transforms.kernels.arrays import Lists
+from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import ROWS_PER_BATCH, Families, count_by_length, expand, family_sizes
 from transforms.kernels.search import Search
 from transforms.kernels.targets import Limits
@@ -23,22 +25,21 @@ from transforms.tables import list_ranks
 from transforms.vocabulary import Vocabulary
 
 
-class Tally(NamedTuple):
-    """`sizes[i]` itemsets have `counts[i]`. The counts are distinct, and fall."""
+@batch_element
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """`sizes[i]` itemsets have `counts[i]`. Once merged, the counts are distinct and fall."""
 
     counts: np.ndarray
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, counts: np.ndarray, sizes: np.ndarray) -> "Tally":
+    def merging(cls, tallies: Iterable["Tally"]) -> "Tally":
+        counts, sizes = np.concatenate([np.empty((2, 0), np.int64), *((t.counts, t.sizes) for t in tallies)], axis=1)
         codes = pc.dictionary_encode(counts)
         distinct = codes.dictionary.to_numpy()
         falling = np.argsort(-distinct)
         return cls(distinct[falling], np.bincount(codes.indices.to_numpy(), sizes).astype(np.int64)[falling])
-
-    @classmethod
-    def merging(cls, tallies: Iterable["Tally"]) -> "Tally":
-        return cls.of(*np.concatenate([np.empty((2, 0), np.int64), *tallies], axis=1))
 
     @property
     def size(self) -> int:
@@ -70,11 +71,11 @@ class Cut(NamedTuple):
 
 
 class Pool:
-    """The best families that one group has found."""
+    """The best families that one group has found. They stay in `parts`, since joining would copy them all."""
 
     def __init__(self, k: int, limits: Limits) -> None:
         self._k, self._limits, self._cut = k, limits, Cut(0, 0, 0)
-        self._parts: list[Families] = []
+        self.parts: list[Families] = []
         self._fresh = 0
 
     def fill(self, searches: Iterable[Search], run: Run) -> None:
@@ -86,51 +87,46 @@ class Pool:
                 search.limits = self._limits
 
     def add(self, families: Families) -> None:
-        self._parts.append(families.take(np.flatnonzero(families.counts >= self._limits.bar)))
-        self._fresh += int(self._sizes(self._parts[-1]).sum())
-        if self._fresh >= (self._k // 2 if self._cut.bar else self._k):
+        if len(rows := np.flatnonzero(families.counts >= self._limits.bar)):
+            self.parts.append(families.take(rows))  # A copy, since a search reuses its buffer.
+            self._fresh += int(self._sizes(self.parts[-1]).sum())
+        if self._fresh >= (1 + self._k // 2 if self._cut.bar else self._k):
             self._settle()
 
     @property
-    def families(self) -> Families:
-        self._parts = [Families.joining(self._parts)]
-        return self._parts[0]
-
-    @property
     def tally(self) -> Tally:
-        return Tally.of(self.families.counts, self._sizes(self.families))
+        return Tally.merging(Tally(part.counts, self._sizes(part)) for part in self.parts)
 
     def best(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
         """The first k, or all."""
         if self._cut.bar and self._fresh:
             self._settle()
-        pool, (bar, length, places), limits = self.families, self._cut, self._limits
-        on_bar = pool.take(np.flatnonzero(pool.counts == bar))
-        above = pool.take(np.flatnonzero(pool.counts > bar)) if bar else pool
-        for families, longest in ((above, limits.max_length), (on_bar, length - 1)):
-            yield from (
-                ItemsetBatch.found(vocabulary, *found) for found in expand(families, limits.min_length, longest)
-            )
+        (bar, length, places), (shortest, longest) = self._cut, self._limits.lengths
+        on_bar, above = self._on(bar), (part.where(part.counts > bar) for part in self.parts)
+        sure = chain(*(expand(part, shortest, longest) for part in above), expand(on_bar, shortest, length - 1))
+        yield from (ItemsetBatch.found(vocabulary, *found) for found in sure)
         ties = (ItemsetBatch.found(vocabulary, *found) for found in _ties(on_bar, length, places, vocabulary))
         yield from _first_by_text(ties, places)
 
     def _sizes(self, families: Families) -> np.ndarray:
         return family_sizes(families, *self._limits.lengths, most=self._k)
 
+    def _on(self, bar: int) -> Families:
+        return Families.joining([part.where(part.counts == bar) for part in self.parts])
+
     def _settle(self) -> None:
-        pool, lengths = self.families, self._limits.lengths
         self._cut = cut = Cut.find(
-            self._k, self.tally, lambda bar: count_by_length(pool.take(np.flatnonzero(pool.counts == bar)), *lengths)
+            self._k, self.tally, lambda bar: count_by_length(self._on(bar), *self._limits.lengths)
         )
         self._limits = self._limits.raised_to(cut.bar)._replace(tie_length=cut.length)
-        self._parts = [pool.take(np.flatnonzero(pool.counts - (pool.core_lengths > cut.length) >= cut.bar))]
-        self._fresh = 0
+        kept = (part.where(part.counts - (part.core_lengths > cut.length) >= cut.bar) for part in self.parts)
+        self.parts, self._fresh = [part for part in kept if len(part.counts)], 0
 
 
 def _ties(families: Families, length: int, places: int, vocabulary: Vocabulary) -> Iterator[tuple[Lists, np.ndarray]]:
     """The itemsets of one length. A vast family lists them in the order of their text, and stops early."""
     is_vast = family_sizes(families, length, length, most=places + ROWS_PER_BATCH) == places + ROWS_PER_BATCH
-    yield from expand(families.take(np.flatnonzero(~is_vast)), length, length)
+    yield from expand(families.where(~is_vast), length, length)
     for row in np.flatnonzero(is_vast):
         family, listed = families.take(np.array([row])), 0
         optional = family.items.values[family.core_lengths[0] :]
@@ -167,34 +163,44 @@ class KeepTop(beam.PTransform):
 
     def expand(self, batches: Any) -> Any:
         every = batches | beam.Flatten().with_output_types(ItemsetBatch)
-        cut = (every | beam.Map(_tally),) | "Cut" >> Gather(partial(_cut_of, self._k), Cut)
+        cut = (every | beam.Map(_sizes_of),) | "Cut" >> Gather(partial(_cut_of, self._k), Cut)
         sure = every | "Sure" >> beam.FlatMap(_placed, beam.pvalue.AsSingleton(cut), False)
         tied = every | "Tied" >> beam.FlatMap(_placed, beam.pvalue.AsSingleton(cut), True)
         winners = (tied, cut) | "BreakTies" >> Gather(_break_ties, list)
         return (sure, winners | beam.FlatMap().with_output_types(ItemsetBatch)), cut
 
 
-def _tally(batch: ItemsetBatch) -> Any:
-    """Distinct counts and lengths, and how many itemsets have each."""
+@batch_element
+@dataclass(frozen=True, eq=False)
+class _Sizes:
+    """`tally.sizes[i]` itemsets of one count have `lengths[i]` items."""
+
+    tally: Tally
+    lengths: np.ndarray
+
+
+def _sizes_of(batch: ItemsetBatch) -> _Sizes:
     longest = 1 + int(batch.items.lengths.max(initial=0))
     keys, sizes = np.unique(batch.counts * longest + batch.items.lengths, return_counts=True)
-    return np.stack([*np.divmod(keys, longest), sizes])
+    return _Sizes(Tally(keys // longest, sizes), narrowed(keys % longest))
 
 
-def _cut_of(k: int, tallies: list[np.ndarray]) -> Cut:
-    counts, lengths, sizes = np.concatenate([np.empty((3, 0), np.int64), *tallies], axis=1)
-
+def _cut_of(k: int, parts: list[_Sizes]) -> Cut:
     def lengths_at(bar: int) -> Counter[int]:
-        return +Counter(dict(enumerate(np.bincount(lengths[counts == bar], sizes[counts == bar]).astype(int).tolist())))
+        by_length: Counter[int] = Counter()
+        for part in parts:
+            rows = part.tally.counts == bar
+            by_length.update(dict(zip(part.lengths[rows].tolist(), part.tally.sizes[rows].tolist(), strict=True)))
+        return by_length
 
-    return Cut.find(k, Tally.of(counts, sizes), lengths_at)
+    return Cut.find(k, Tally.merging(part.tally for part in parts), lengths_at)
 
 
 def _placed(batch: ItemsetBatch, cut: Any, tied: bool) -> Iterator[ItemsetBatch]:
     on_bar, lengths = batch.counts == cut.bar, batch.items.lengths
     rows = on_bar & (lengths == cut.length) if tied else (batch.counts > cut.bar) | on_bar & (lengths < cut.length)
     if rows.any():
-        placed = [batch.take(np.flatnonzero(rows))]
+        placed = [batch if rows.all() else batch.take(np.flatnonzero(rows))]
         yield from _first_by_text(placed, cut.places) if tied else placed
 
 

@@ -1,5 +1,6 @@
 """The frequent items, and the numbers that stand for them."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ _DENSE_SHARE = 0.08
 # Among thousands of such items nearly all the work is to count pairs, and what matters is whether bitmaps are cached.
 _CACHED_SHARE, _UNCACHED_SHARE = 0.04, 0.12
 _CACHE_BYTES = 32 << 20
+_TIDS_PER_OVERHEAD = 2200  # Starting an intersection costs as much as this many more tids.
 
 
 @batch_element
@@ -62,7 +64,8 @@ class Vocabulary:
     @cached_property
     def first_dense(self) -> int:
         is_cached = (len(self) - self.first_in(_CACHED_SHARE)) * self.baskets // 8 < _CACHE_BYTES
-        untabled_share = _CACHED_SHARE if is_cached else _UNCACHED_SHARE
+        overhead = math.sqrt(1 + _TIDS_PER_OVERHEAD / max(self.baskets, 1))
+        untabled_share = overhead * (_CACHED_SHARE if is_cached else _UNCACHED_SHARE)
         if self.keeps_baskets_whole:
             # Every class then needs every item, so one layout serves all.
             share = untabled_share if self.first_tabled else _DENSE_SHARE

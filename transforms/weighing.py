@@ -15,7 +15,8 @@ PART = np.dtype(
     [("prefix", np.int32), ("first_second", np.int32), ("weight", float), ("set_up", float), ("cells", np.int64)]
 )
 
-_FURTHER_SHRINKAGE = 0.75  # Fitted to the times of documents' classes.
+# Fitted to the times of documents' classes. A stronger link is a pattern of a few items, not a trait of the baskets.
+_FURTHER_SHRINKAGE, _MOST_SHRINKAGE = 0.75, 0.7
 
 
 def paper_weights(pairs: PairCounts) -> np.ndarray:
@@ -50,7 +51,9 @@ def _rarities(pairs: PairCounts, vocabulary: Vocabulary, starts: np.ndarray) -> 
     in_class = np.log(vocabulary.counts[pairs.prefixes] / pairs.counts)
     overall = np.log(vocabulary.baskets / vocabulary.counts[pairs.seconds])
     shrinkage = np.add.reduceat(in_class, starts) / (np.add.reduceat(overall, starts) + 1e-9)
-    return in_class * np.repeat(np.minimum(shrinkage, 1) ** _FURTHER_SHRINKAGE, np.diff(starts, append=len(in_class)))
+    return in_class * np.repeat(
+        np.clip(shrinkage, _MOST_SHRINKAGE, 1) ** _FURTHER_SHRINKAGE, np.diff(starts, append=len(in_class))
+    )
 
 
 def with_every_item(parts: np.ndarray, vocabulary: Vocabulary, balance: str) -> np.ndarray:

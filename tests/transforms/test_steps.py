@@ -179,3 +179,8 @@ def test_a_group_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(partition, "MOST_GROUP_BYTES", 100)
     with pytest.raises(UserError, match="Raise --groups"):
         Steps(*random_baskets(1), groups=1)
+
+
+def test_a_vast_prediction_does_not_send_all_other_work_to_one_group():
+    weights = np.array([1e15, 4e14, 3e14, *[1e6] * 100])
+    assert np.bincount(partition._divide_by_magnitude(weights, 2)[3:]).tolist() == [50, 50]

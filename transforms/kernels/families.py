@@ -44,6 +44,9 @@ class Families(NamedTuple):
     def take(self, rows: np.ndarray) -> "Families":
         return Families(self.items.take(rows), self.core_lengths[rows], self.counts[rows])
 
+    def where(self, is_kept: np.ndarray) -> "Families":
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
+
 
 def _shapes_of(families: Families) -> tuple[np.ndarray, int]:
     """Each family's numbers of core and other items, as the quotient and remainder of one integer by the divisor."""
