@@ -52,7 +52,7 @@ def load(path: Path, min_count: int) -> Baskets:
     elif file_type == "jsonl":
         table = pl.scan_ndjson(path)
     else:
-        table = pl.scan_csv(path, separator=SEPARATORS[file_type], schema=schema)  # type: ignore[arg-type]
+        table = pl.scan_csv(path, separator=SEPARATORS[file_type], schema=schema)  # type: ignore[arg-type, unused-ignore]
     return FROM_TABLE[layout](table)
 
 
