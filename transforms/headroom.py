@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from transforms.errors import UserError
@@ -13,17 +14,22 @@ _RESERVE = 2 * _STEP
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 
+@dataclass
 class _Ledger:
     """Workers share it with no lock, since a lost update only shifts the next check a little."""
 
-    guards = unchecked = 0
-    claims: list[int] = []  # noqa: RUF012
+    guards: int = 0
+    unchecked: int = 0
+    claims: list[int] = field(default_factory=list)
+
+
+_ledger = _Ledger()
 
 
 @contextlib.contextmanager
 def guarded() -> Iterator[None]:
     """Outside this block, as on a cluster's workers, nothing here acts."""
-    _Ledger.guards += 1
+    _ledger.guards += 1
     try:
         yield
     except Exception as failure:
@@ -32,26 +38,26 @@ def guarded() -> Iterator[None]:
             raise _too_big() from None
         raise
     finally:
-        _Ledger.guards -= 1
+        _ledger.guards -= 1
 
 
 def hold(size: int) -> None:
     """Notes bytes that the job has made, and will keep."""
-    _Ledger.unchecked += size
-    if _Ledger.guards and _Ledger.unchecked > _STEP:
-        _Ledger.unchecked = 0
+    _ledger.unchecked += size
+    if _ledger.guards and _ledger.unchecked > _STEP:
+        _ledger.unchecked = 0
         _check()
 
 
 @contextlib.contextmanager
 def claim(size: int) -> Iterator[None]:
     """For a block that is about to fill so many bytes, perhaps while other workers fill theirs."""
-    _Ledger.claims.append(size)
+    _ledger.claims.append(size)
     try:
         hold(size)
         yield
     finally:
-        _Ledger.claims.remove(size)
+        _ledger.claims.remove(size)
 
 
 def _check() -> None:
@@ -59,7 +65,7 @@ def _check() -> None:
 
     process = psutil.Process().memory_info()
     free = min(psutil.virtual_memory().available, _container_limit() - process.rss)
-    if free < sum(_Ledger.claims) + _RESERVE + process.rss // 16:
+    if free < sum(_ledger.claims) + _RESERVE + process.rss // 16:
         raise _too_big(
             f" It holds {process.rss / 1e9:.1f} GB and needs more than the {max(free, 0) / 1e9:.1f} GB left."
         )

@@ -5,7 +5,7 @@ import numpy as np
 from transforms.kernels import costs
 from transforms.kernels.arrays import run_starts
 from transforms.kernels.search import ANY_SECOND
-from transforms.kernels.weights import second_costs
+from transforms.kernels.weights import ClassPairs, second_costs
 from transforms.pair_counts import PairCounts
 from transforms.vocabulary import Vocabulary
 
@@ -39,9 +39,8 @@ def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
     from_columns = vectors * ((len(vocabulary) - prefixes) * costs.FAST_VECTOR + sizes * costs.FAST_COMPRESSED_VECTOR)
 
     parts = _one_for_each_pair(pairs)
-    parts["weight"] = second_costs(
-        offsets, pairs.counts, _rarities(pairs, vocabulary, starts), counts, as_rows, vocabulary.min_count
-    )
+    classes = ClassPairs(offsets, counts, as_rows, pairs.counts, _rarities(pairs, vocabulary, starts))
+    parts["weight"] = second_costs(classes, vocabulary.min_count)
     parts["set_up"] = np.repeat(np.where(as_rows, from_rows, from_columns), sizes)
     return parts
 

@@ -1,5 +1,7 @@
 """Predicts from pair counts what mining a class will cost."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from transforms.kernels import costs
@@ -10,21 +12,23 @@ _MOST_ITEMSETS = 1e15
 _INTERSECTIONS_PER_ITEMSET = 2.0
 
 
-def second_costs(
-    offsets: np.ndarray,
-    counts: np.ndarray,
-    rarities: np.ndarray,
-    prefix_counts: np.ndarray,
-    as_rows: np.ndarray,
-    min_count: int,
-) -> np.ndarray:
-    """For each frequent pair, the cost of the itemsets that start with it.
+class ClassPairs(NamedTuple):
+    """Class `i` has `tid_counts[i]` baskets, and the pairs from `offsets[i]` to `offsets[i + 1]`, in item order.
 
-    Class `i` has the pairs from `offsets[i]` to `offsets[i + 1]`, in item order. A pair's rarity is -log of the
-    share of the baskets below it in its class that its second item is expected to keep.
+    A pair's rarity is -log of the share of a node's baskets that its second item is expected to keep.
     """
-    result = np.empty(len(counts))
-    _weigh(offsets, counts, rarities, prefix_counts, as_rows, min_count, np.empty(_BINS + 1), result)
+
+    offsets: np.ndarray
+    tid_counts: np.ndarray
+    as_rows: np.ndarray
+    counts: np.ndarray
+    rarities: np.ndarray
+
+
+def second_costs(classes: ClassPairs, min_count: int) -> np.ndarray:
+    """For each frequent pair, the cost of the itemsets that start with it."""
+    result = np.empty(len(classes.counts))
+    _weigh(classes, min_count, np.empty(_BINS + 1), result)
     return result
 
 
@@ -49,18 +53,10 @@ def _add_item(subsets: np.ndarray, rarity: float) -> float:
 
 
 @kernel
-def _weigh(
-    offsets: np.ndarray,
-    counts: np.ndarray,
-    rarities: np.ndarray,
-    prefix_counts: np.ndarray,
-    as_rows: np.ndarray,
-    min_count: int,
-    subsets: np.ndarray,
-    result: np.ndarray,
-) -> None:
+def _weigh(classes: ClassPairs, min_count: int, subsets: np.ndarray, result: np.ndarray) -> None:
+    offsets, tid_counts, as_rows, counts, rarities = classes
     per_itemset = costs.ITEMSET + costs.cost_as_bitmaps(2 * min_count, _INTERSECTIONS_PER_ITEMSET, costs.FAST_VECTOR)
-    for index, tid_count in enumerate(prefix_counts):
+    for index, tid_count in enumerate(tid_counts):
         start, stop = offsets[index], offsets[index + 1]
         budget = np.log(tid_count / min_count) + 1e-9
         subsets[:] = 0
