@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipelines.library import Result, UserError, load, mine
+    from pipelines.library.calls import Result, UserError, load, mine
 
 __all__ = ["Result", "UserError", "load", "mine"]
 
@@ -12,11 +12,11 @@ def __getattr__(name: str) -> Any:
     """Imports late, since a command must set its process up before Beam is imported."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pipelines.host_logging import quiet_imports
+    from pipelines.library.host_logging import quiet_imports
 
     with quiet_imports():
-        import pipelines.library
-    return getattr(pipelines.library, name)
+        import pipelines.library.calls
+    return getattr(pipelines.library.calls, name)
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,8 @@
 """`python -m pipelines.apriori`: mine frequent itemsets, and rules if asked, level by level."""
 
-from pipelines.process import run_as_process, runner_of
+from pipelines.cli.process import run_as_process, runner_of
 
-run = runner_of("pipelines.mining", "APRIORI")
+run = runner_of("pipelines.jobs.mining", "APRIORI")
 
 if __name__ == "__main__":
     run_as_process(run)

@@ -1,6 +1,6 @@
 """`python -m pipelines.report`: one self-contained page about a saved result."""
 
-from pipelines.process import run_as_process, runner_of
+from pipelines.cli.process import run_as_process, runner_of
 
 run = runner_of("pipelines.reporting.command", "REPORT")
 

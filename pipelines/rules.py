@@ -1,8 +1,8 @@
 """`python -m pipelines.rules`: find rules in a saved result."""
 
-from pipelines.process import run_as_process, runner_of
+from pipelines.cli.process import run_as_process, runner_of
 
-run = runner_of("pipelines.saved_jobs", "RULES")
+run = runner_of("pipelines.jobs.saved", "RULES")
 
 if __name__ == "__main__":
     run_as_process(run)

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pipelines.arguments import help_for
-from pipelines.command import Command
-from pipelines.mining import APRIORI, MRECLAT
+from pipelines.cli.arguments import help_for
+from pipelines.cli.command import Command
+from pipelines.jobs.mining import APRIORI, MRECLAT
 from transforms.option_types import Option
 
 COMMANDS = (MRECLAT, APRIORI)

@@ -1,23 +1,23 @@
 """Reusable Beam transforms for frequent itemset mining."""
 
 from transforms.apriori import Apriori
-from transforms.blocks import Block
-from transforms.eclat import EclatPerGroup
-from transforms.emit_pairs import EmitPairs, PairBatch
+from transforms.counting.blocks import Block
+from transforms.counting.item_counts import CountItems
+from transforms.counting.pair_counts import CountPairs, PairCounts
+from transforms.counting.ranking import RankItems
+from transforms.counting.vocabulary import Vocabulary
+from transforms.eclat.eclat_per_group import EclatPerGroup
+from transforms.eclat.emit_pairs import EmitPairs, PairBatch
+from transforms.eclat.group_tid_lists import GroupTidLists, TidListGroup
+from transforms.eclat.partition_groups import PartitionGroups
+from transforms.eclat.plan import Plan
 from transforms.errors import UserError
 from transforms.io.memory import ToBaskets
 from transforms.io.read import ReadBaskets
-from transforms.item_counts import CountItems
-from transforms.itemsets import Itemset, ItemsetBatch
 from transforms.mreclat import MREclat
-from transforms.pair_counts import CountPairs, PairCounts
-from transforms.partition import PartitionGroups
-from transforms.plan import Plan
-from transforms.ranking import RankItems
-from transforms.recommend import Recommend, Recommendation
-from transforms.rules import AssociationRules
-from transforms.tid_lists import GroupTidLists, TidListGroup
-from transforms.vocabulary import Vocabulary
+from transforms.results.itemsets import Itemset, ItemsetBatch
+from transforms.rules.finding import AssociationRules
+from transforms.rules.recommending import Recommend, Recommendation
 
 __all__ = [
     "Apriori",

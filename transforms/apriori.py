@@ -10,23 +10,23 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from transforms import levels
-from transforms.blocks import AsBlocks
-from transforms.eclat import EclatPerGroup, GroupReport
-from transforms.elements import Gather, at_bundle_end
-from transforms.emit_pairs import EmitPairs
-from transforms.item_counts import CountItems
-from transforms.itemsets import ItemsetBatch
-from transforms.levels import CountCandidates, JoinAndPrune, Level, LevelSize
+from transforms.counting.blocks import AsBlocks
+from transforms.counting.item_counts import CountItems
+from transforms.counting.pair_counts import CountPairs, PairCounts
+from transforms.counting.ranking import RankedBlock, RankItems
+from transforms.counting.vocabulary import Vocabulary
+from transforms.eclat.eclat_per_group import EclatPerGroup, GroupReport
+from transforms.eclat.emit_pairs import EmitPairs
+from transforms.eclat.group_tid_lists import GroupTidLists, TidListGroup
+from transforms.eclat.partition_groups import PartitionGroups
+from transforms.levelwise import levels
+from transforms.levelwise.levels import CountCandidates, JoinAndPrune, Level, LevelSize
 from transforms.miners import BatchMiner, RowMiner, shortest_itemsets, summary_of
 from transforms.mreclat import MineByMREclat
 from transforms.options import Selection
-from transforms.pair_counts import CountPairs, PairCounts
-from transforms.partition import PartitionGroups
-from transforms.ranking import RankedBlock, RankItems
-from transforms.shuffling import GroupBySlot, worker_count
-from transforms.tid_lists import GroupTidLists, TidListGroup
-from transforms.vocabulary import Vocabulary
+from transforms.results.itemsets import ItemsetBatch
+from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.shuffling import GroupBySlot, worker_count
 
 # Each block costs a visit to every candidate, so Apriori wants larger ones than the reader makes.
 _ENOUGH_BASKETS = 1 << 19

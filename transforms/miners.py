@@ -7,14 +7,14 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from transforms.eclat import GroupReport
+from transforms.counting.vocabulary import Vocabulary
+from transforms.eclat.eclat_per_group import GroupReport
 from transforms.errors import UserError
-from transforms.itemsets import Itemset, ItemsetBatch
 from transforms.kernels.arrays import Lists
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
-from transforms.required_items import selected_rows
-from transforms.vocabulary import Vocabulary
+from transforms.results.itemsets import Itemset, ItemsetBatch
+from transforms.selection.required_items import selected_rows
 
 
 class BatchMiner(beam.PTransform):

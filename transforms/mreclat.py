@@ -6,21 +6,21 @@ from typing import Any
 
 import apache_beam as beam
 
-from transforms.blocks import AsBlocks
-from transforms.eclat import EclatPerGroup
-from transforms.emit_pairs import EmitPairs
-from transforms.finishing import Finish, searched_for
-from transforms.item_counts import CountItems
+from transforms.counting.blocks import AsBlocks
+from transforms.counting.item_counts import CountItems
+from transforms.counting.pair_counts import CountPairs
+from transforms.counting.ranking import RankItems
+from transforms.counting.vocabulary import Vocabulary
+from transforms.eclat.eclat_per_group import EclatPerGroup
+from transforms.eclat.emit_pairs import EmitPairs
+from transforms.eclat.group_tid_lists import GroupTidLists
+from transforms.eclat.partition_groups import PartitionGroups
 from transforms.miners import BatchMiner, RowMiner, shortest_itemsets
 from transforms.options import Selection
-from transforms.pair_counts import CountPairs
-from transforms.partition import PartitionGroups
-from transforms.ranking import RankItems
-from transforms.required_items import KeepPartners, holding
-from transforms.tid_lists import GroupTidLists
-from transforms.top_bounds import BoundByItems, BoundByPairs
-from transforms.top_trials import BoundByTrials
-from transforms.vocabulary import Vocabulary
+from transforms.selection.finishing import Finish, searched_for
+from transforms.selection.required_items import KeepPartners, holding
+from transforms.selection.top_bounds import BoundByItems, BoundByPairs
+from transforms.selection.top_trials import BoundByTrials
 
 
 class MineByMREclat(BatchMiner):

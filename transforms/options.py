@@ -8,8 +8,8 @@ from fractions import Fraction
 from transforms import option_types as types
 from transforms.errors import UserError
 from transforms.kernels.targets import TARGETS, needs_whole_baskets
-from transforms.measures import EXTRA_MEASURES
 from transforms.option_types import Options, one_of, option, whole_number
+from transforms.rules.measures import EXTRA_MEASURES
 
 NO_LENGTH_LIMIT = 2**31 - 1
 MOST_GROUPS = 1 << 16

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.paper.experiments import Measurement
+from transforms.eclat.partition_groups import divide
 from transforms.io.splitting import BLOCK_BYTES
-from transforms.partition import divide
 
 
 class Cluster(NamedTuple):

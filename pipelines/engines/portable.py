@@ -23,7 +23,7 @@ from pipelines.engines.loopback import HOST
 from pipelines.engines.versions import FLINK_SERIES
 from pipelines.engines.workers import worker_pool
 from transforms.errors import UserError
-from transforms.shuffling import spark_partitions, usable_cores
+from transforms.runtime.shuffling import spark_partitions, usable_cores
 
 _KEEP_WORKERS_MILLISECONDS = 30_000
 _INSIDE_JOB_SERVER = re.compile(r"\[local]|\[auto]|local(\[.*])?")

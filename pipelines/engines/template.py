@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from pipelines.process import run_as_process
+from pipelines.cli.process import run_as_process
 
 
 def launch(run: Callable[[Sequence[str]], int]) -> NoReturn:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines import arguments
-from pipelines.command import Command
+from pipelines.cli import arguments
+from pipelines.cli.command import Command
+from pipelines.jobs.result_tables import tables_of
 from pipelines.reporting.report_file import PageOptions, write_report
-from pipelines.result_tables import tables_of
 from transforms import option_types as types
 from transforms.errors import UserError, printable
-from transforms.io.saved import SavedResult
+from transforms.io.output.saved import SavedResult
 from transforms.option_types import Options, option
 
 

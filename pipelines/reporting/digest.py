@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, SIDES, RowOrder, tables_of
 from pipelines.reporting.tallies import BestRows, CommonestItems, RuleDensity, commonest, support_curve, value_counts
-from pipelines.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, SIDES, RowOrder, tables_of
-from transforms.tables import Row
+from transforms.results.tables import Row
 
 MOST_ITEMS = 15
 MOST_ROWS = 2000

@@ -9,7 +9,7 @@ from typing import Any
 from pipelines.reporting import wording
 from pipelines.reporting.digest import Digest
 from pipelines.reporting.rendering import render
-from transforms.tables import Row
+from transforms.results.tables import Row
 
 MARK = "MREclat report"
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from pipelines.result_tables import SIDES
-from transforms.tables import Row
+from pipelines.jobs.result_tables import SIDES
+from transforms.results.tables import Row
 
 _MOST_RULES = 18
 _MOST_ITEMS = 28

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.result_tables import RowOrder
-from transforms.tables import coded_lists, plain
+from pipelines.jobs.result_tables import RowOrder
+from transforms.results.tables import coded_lists, plain
 
 _CURVE_POINTS = 250
 _SUPPORT_BINS, _CONFIDENCE_BINS = 160, 40

@@ -5,10 +5,10 @@ import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from pipelines.engines.portable import configured
-from pipelines.running import check_output
+from pipelines.engines.running import check_output
 from tests.engines.conftest import local_flags
 from transforms.errors import UserError
-from transforms.shuffling import usable_cores
+from transforms.runtime.shuffling import usable_cores
 
 
 def filled_in(flags):

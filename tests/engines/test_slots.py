@@ -4,7 +4,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from tests.engines import toy
 from tests.engines.conftest import local_flags
-from transforms.shuffling import GroupBySlot, usable_cores, worker_count
+from transforms.runtime.shuffling import GroupBySlot, usable_cores, worker_count
 
 
 class Block:

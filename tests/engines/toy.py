@@ -16,7 +16,7 @@ from apache_beam.transforms.window import GlobalWindows
 from pipelines.engines.portable import configured
 from tests.running import python
 from transforms.errors import UserError
-from transforms.shuffling import GroupBySlot
+from transforms.runtime.shuffling import GroupBySlot
 
 
 class DescribeBundle(beam.DoFn):

@@ -9,7 +9,8 @@ from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
-from transforms import Apriori, Block, MREclat, ReadBaskets, UserError, item_counts, vocabulary
+from transforms import Apriori, Block, MREclat, ReadBaskets, UserError
+from transforms.counting import item_counts, vocabulary
 
 
 def mine(baskets, **options):

@@ -9,18 +9,20 @@ import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
 
-from transforms import progress, text
-from transforms.blocks import Block, BlockSource, Piece
-from transforms.elements import Gather, at_bundle_end
-from transforms.io import cells, storage
+from transforms import text
+from transforms.counting.blocks import Block, BlockSource, Piece
+from transforms.io import storage
 from transforms.io.input_options import LayoutOptions
 from transforms.io.item_edits import ItemEdits, read_item_map
-from transforms.io.keys import keys_of
-from transforms.io.layouts import RowItems, items_of
-from transforms.io.lines import numbered
-from transforms.io.long_table import Dealer, KeyedItems, assemble, shard_count
-from transforms.io.rows import Rows, RowSource
-from transforms.shuffling import GroupBySlot, worker_count
+from transforms.io.tabular import cells
+from transforms.io.tabular.keys import keys_of
+from transforms.io.tabular.layouts import RowItems, items_of
+from transforms.io.tabular.long_table import Dealer, KeyedItems, assemble, shard_count
+from transforms.io.tabular.rows import Rows, RowSource
+from transforms.io.text.lines import numbered
+from transforms.runtime import progress
+from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.shuffling import GroupBySlot, worker_count
 
 ROW_COUNTS = ("rows_read", "rows_filtered", "rows_repeated", "rows_without_item")
 _TALLY = "tally"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from transforms import option_types as types
 from transforms.errors import UserError
-from transforms.io.conditions import Condition, condition
+from transforms.io.tabular.conditions import Condition, condition
 from transforms.option_types import Options, one_of, option
 
 FILE_TYPES = ("dat", "txt", "csv", "tsv", "parquet", "jsonl", "xlsx")

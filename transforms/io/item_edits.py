@@ -12,17 +12,18 @@ import pyarrow.compute as pc
 
 from transforms import option_types as types
 from transforms import text
-from transforms.blocks import Block, BlockSource, codes_of
-from transforms.coding import batch_element
+from transforms.counting.blocks import Block, BlockSource, codes_of
 from transforms.errors import UserError, quoted
-from transforms.io import cells, storage
+from transforms.io import storage
 from transforms.io.files import find_files
 from transforms.io.input_options import InputOptions
-from transforms.io.result_folder import ResultFolder
-from transforms.io.rows import Rows, RowSource
+from transforms.io.output.result_folder import ResultFolder
 from transforms.io.splitting import Splitter
+from transforms.io.tabular import cells
+from transforms.io.tabular.rows import Rows, RowSource
 from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Coder, Dictionary
+from transforms.runtime.coding import batch_element
 
 SAVED_MAP = "summary.json"
 AnyOptions = TypeVar("AnyOptions", bound=types.Options)

@@ -6,17 +6,17 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 
-from transforms.blocks import Piece
-from transforms.coding import BatchCoder
-from transforms.elements import require_batch
+from transforms.counting.blocks import Piece
 from transforms.errors import UserError, quoted
-from transforms.io import cells
 from transforms.io.assembling import BasketReader
-from transforms.io.headers import columns_to_read
 from transforms.io.input_options import LayoutOptions
 from transforms.io.read import SpreadPieces
-from transforms.io.rows import ROWS_PER_BATCH, Rows
+from transforms.io.tabular import cells
+from transforms.io.tabular.headers import columns_to_read
+from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows
 from transforms.option_types import split_options
+from transforms.runtime.coding import BatchCoder
+from transforms.runtime.elements import require_batch
 
 ORIGIN = "The data"
 _MOST_CELLS_PER_BATCH = 1 << 23

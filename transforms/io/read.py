@@ -6,8 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from transforms import progress
-from transforms.blocks import Piece
+from transforms.counting.blocks import Piece
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.assembling import BasketReader
@@ -15,7 +14,8 @@ from transforms.io.files import InputFile, find_files
 from transforms.io.input_options import InputOptions
 from transforms.io.splitting import BLOCK_BYTES, Splitter, type_of
 from transforms.option_types import split_options
-from transforms.shuffling import GroupBySlot, worker_count
+from transforms.runtime import progress
+from transforms.runtime.shuffling import GroupBySlot, worker_count
 
 _LEAST_BLOCK_BYTES = 1 << 16
 

@@ -4,18 +4,20 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from transforms import progress
-from transforms.blocks import Piece
+from transforms.counting.blocks import Piece
 from transforms.errors import UserError
-from transforms.io import delimited, headers, separators, spmf, storage
+from transforms.io import storage
 from transforms.io.files import InputFile
 from transforms.io.input_options import FILE_TYPES, InputOptions
-from transforms.io.json_lines import JsonRows
-from transforms.io.lines import Dialect, Lines, count_line_ends
-from transforms.io.parquet import split_parquet
-from transforms.io.sheets import split_workbook
-from transforms.io.text_ranges import TextRange, ranges_of
-from transforms.io.text_stream import is_utf8, read_utf8, whole_lines
+from transforms.io.tabular import delimited, headers
+from transforms.io.tabular.json_lines import JsonRows
+from transforms.io.tabular.parquet import split_parquet
+from transforms.io.tabular.sheets import split_workbook
+from transforms.io.text import separators, spmf
+from transforms.io.text.lines import Dialect, Lines, count_line_ends
+from transforms.io.text.ranges import TextRange, ranges_of
+from transforms.io.text.stream import is_utf8, read_utf8, whole_lines
+from transforms.runtime import progress
 
 BLOCK_BYTES = 2 << 20
 _HEAD_BYTES = 1 << 16

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pytest
 
 from pipelines import load, mine
+from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT
 from pipelines.reporting.digest import MOST_ITEMS, digest_of
 from pipelines.reporting.tallies import BestRows, CommonestItems, support_curve
-from pipelines.result_tables import ITEMSETS_BY_COUNT
 from tests import oracle
 from tests.pipelines.reporting.conftest import BASKETS, MIN_COUNT, data_in, prose_in, rows_in
 from tests.running import rule_counts, write_baskets
-from transforms.itemsets import ITEMSETS
+from transforms.results.itemsets import ITEMSETS
 
 FREQUENT = oracle.frequent(BASKETS, MIN_COUNT)
 RULES = oracle.rules(BASKETS, MIN_COUNT, 0.5)

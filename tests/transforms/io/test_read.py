@@ -11,7 +11,8 @@ import pytest
 from tests.running import collect
 from tests.tables import normal, read, save
 from transforms import ReadBaskets, UserError
-from transforms.io import text_ranges, text_stream
+from transforms.io.text import ranges as text_ranges
+from transforms.io.text import stream as text_stream
 
 CART = [["thé", "007", "a-much-longer-item-name"], ["NA"], ["7", "thé", "1E5"], ['6"', "@x"]]
 TEXT = "".join(" ".join(basket) + "\n" for basket in CART)

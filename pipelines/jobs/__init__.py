@@ -1,0 +1,1 @@
+"""The graph of each job, from its input to its result folder."""

@@ -1,0 +1,1 @@
+"""The Python front: `mine`, `load` and `Result`."""

@@ -1,0 +1,178 @@
+"""Blocks, the form in which baskets travel."""
+
+import contextlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+
+from transforms import text
+from transforms.errors import UserError, quoted
+from transforms.kernels.arrays import Lists, Texts, narrowed
+from transforms.kernels.baskets import recode, without_absent
+from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
+from transforms.runtime.coding import batch_element
+from transforms.runtime.elements import at_bundle_end, require_batch
+
+_CELLS_PER_BLOCK = 1 << 19
+
+
+@batch_element
+class Piece:
+    """A part of the input that one worker reads: baskets, or rows of a table."""
+
+
+@batch_element
+class BlockSource(Piece, ABC):
+    """Many baskets: a `Block`, lines of text, or their place in a file. Iterating gives lists of items."""
+
+    @abstractmethod
+    def coded_by(self, coder: Coder) -> Lists:
+        """The baskets as the codes that `coder` gives their items, without those that it lacks. Codes may repeat."""
+
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        """As `coded_by`, with a label for each basket: its key, its file and line, or else its items as JSON."""
+        return self.coded_by(coder), text.strings([json.dumps(sorted(items), ensure_ascii=False) for items in self])
+
+    def load(self, labelled: bool = False) -> "Block":
+        dictionary = Dictionary()
+        baskets, keys = self.labelled(dictionary.add) if labelled else (self.coded_by(dictionary.add), None)
+        return Block(baskets, dictionary.texts, keys)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        block = self.load()
+        items = text.to_arrow(block.names).take(block.baskets.values).to_pylist()
+        return (list(dict.fromkeys(items[start:stop])) for start, stop in pairwise(block.baskets.offsets.tolist()))
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class Block(BlockSource):
+    """Baskets as lists of codes into the block's own `names`, which are clean. An empty name is no item.
+
+    The codes may be of a narrower type than `Lists` usually have.
+    """
+
+    baskets: Lists
+    names: Texts
+    keys: pa.Array | None = None
+
+    @classmethod
+    def of(cls, baskets: Iterable[Iterable[Any]]) -> "Block":
+        """From baskets, or from `(key, basket)` pairs."""
+        builder = _BlockBuilder()
+        for basket in baskets:
+            builder.add(basket)
+        return builder.build()
+
+    @classmethod
+    def named(cls, baskets: Lists, names: pa.Array, keys: pa.Array | None = None) -> Self:
+        """Cleans the names."""
+        return cls(baskets, text.from_arrow(text.cleaned(names)), keys)
+
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        return super().labelled(coder) if self.keys is None else (self.coded_by(coder), self.keys)
+
+    def coded_by(self, coder: Coder) -> Lists:
+        codes = np.empty(len(self.baskets.values), np.int32)
+        recode(self.baskets.values, codes_of(self.names, coder), codes)
+        return without_absent(Lists(self.baskets.offsets, codes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names, self.keys)
+
+
+def codes_of(names: Texts, coder: Coder) -> np.ndarray:
+    """The code of each name, or `ABSENT` for an empty one."""
+    data, starts, stops = names.spans
+    codes, filled = np.full(names.size, ABSENT, np.int32), stops > starts
+    codes[filled] = coder(data, starts[filled], stops[filled])
+    return codes
+
+
+def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts, keys: pa.Array | None) -> Block:
+    return Block(Lists.of(lengths, codes), names, keys)
+
+
+def is_basket(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping))
+
+
+def _key_text(key: Any) -> str:
+    return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if is_basket(key) else text.text_of(key)
+
+
+class _BlockBuilder:
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self.offsets = [0]
+        self.keys: list[Any] = []
+
+    def add(self, basket: Any) -> None:
+        if isinstance(basket, tuple) and len(basket) == 2 and is_basket(basket[1]):
+            self.keys.append(basket[0])
+            basket = basket[1]
+        if basket is None:
+            return
+        if not is_basket(basket):
+            raise UserError(
+                f"A basket must be a list of items, not {type(basket).__name__}: {quoted(str(basket))}. "
+                "Split text into its items first."
+            )
+        self.items.extend(basket)
+        self.offsets.append(len(self.items))
+
+    def build(self) -> Block:
+        codes, names = _coded(self.items)
+        if 0 < len(self.keys) < len(self.offsets) - 1:
+            raise UserError("Each basket must be a list of items, or each a (key, list) pair, but these are mixed.")
+        keys = text.strings([*map(_key_text, self.keys)]) if self.keys else None
+        return Block.named(Lists(np.array(self.offsets, np.int32), codes), names, keys)
+
+
+def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
+    """A code for each item, and the text of each code. Arrow is quicker, but only plain values mean the same to it."""
+    if (kinds := {*map(type, items)}) in ({str}, {int}):
+        with contextlib.suppress(OverflowError):
+            coded = pa.array(items, pa.large_string() if str in kinds else pa.int64()).dictionary_encode()
+            return np.array(coded.indices), coded.dictionary.cast(pa.large_string())
+    try:
+        codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise UserError(f"An item must be text or a number, but a basket holds an {error}.") from None
+    return np.fromiter(map(codes.__getitem__, items), np.int32, len(items)), text.strings([*map(text.text_of, codes)])
+
+
+class AsBlocks(beam.PTransform):
+    """In: baskets (iterables of items), `(key, basket)` pairs, or blocks, which pass through. Out: `BlockSource`."""
+
+    def expand(self, baskets: beam.PCollection) -> beam.PCollection[BlockSource]:
+        require_batch(baskets)
+        if baskets.element_type in (BlockSource, Block):
+            return baskets
+        return baskets | beam.ParDo(_BatchBaskets()).with_output_types(BlockSource)
+
+
+class _BatchBaskets(beam.DoFn):
+    def start_bundle(self) -> None:
+        self._builder = _BlockBuilder()
+
+    def process(self, basket: Any) -> Iterator[Any]:
+        if type(basket) is not list and isinstance(basket, BlockSource):  # An abstract class is slow to test for.
+            yield basket
+            return
+        self._builder.add(basket)
+        if len(self._builder.items) + len(self._builder.offsets) > _CELLS_PER_BLOCK:
+            yield self._builder.build()
+            self.start_bundle()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if len(self._builder.offsets) > 1:
+            yield at_bundle_end(self._builder.build())
+        self.start_bundle()

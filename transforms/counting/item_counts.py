@@ -1,0 +1,245 @@
+"""The first pass: count every item, and keep the frequent."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+
+from transforms import text
+from transforms.counting.blocks import AsBlocks, BlockSource
+from transforms.counting.lookalikes import Twins, plain_forms, twins_among, warn_of
+from transforms.counting.vocabulary import Vocabulary
+from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
+from transforms.kernels.baskets import TALLY, count_baskets
+from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
+from transforms.kernels.rows import count_cells
+from transforms.options import Threshold
+from transforms.runtime import progress
+from transforms.runtime.coding import batch_element
+from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.shuffling import GroupBySlot, worker_count
+
+# Past this many names a table no longer fits the processor's cache, and sieving them first is quicker.
+MOST_NAMES_UNSIEVED = 200_000
+FULLEST_BUCKETS = 2200  # Their items overfill the table of pairs, which tells that there are very many.
+_MOST_NAMES_HELD = 1 << 23
+_MOST_CELLS_HELD = 1 << 30  # Counts in a bundle are int32.
+_NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a huge value.
+
+
+class CountItems(beam.PTransform):
+    """In: baskets or blocks. Out: one `Vocabulary`, which holds the frequent items, their counts and N.
+
+    With no threshold, every item is frequent.
+
+    Counts are summed in shards, by a hash of the item, so no worker sees all distinct items. Where there are very many
+    of those, as in documents, the first round counts only hash buckets. An item is no commoner than its bucket, so a
+    second round counts just the items of the frequent buckets. Otherwise the second round reads nothing.
+    """
+
+    def __init__(self, *, min_support: Any = None, min_count: int | None = None) -> None:
+        super().__init__()
+        self._threshold = Threshold(min_support=min_support, min_count=min_count)
+
+    def expand(self, baskets: beam.PCollection) -> beam.PCollection[Vocabulary]:
+        blocks, threshold = baskets | AsBlocks(), self._threshold
+        first = blocks | "Count" >> _Round(threshold, may_sieve=threshold.is_given)
+        second = blocks | "CountSieved" >> _Round(threshold, sieve=first)
+        return (first, second) | "Rank" >> Gather(partial(_vocabulary_of, threshold), Vocabulary)
+
+
+class CountCommonestFirst(beam.PTransform):
+    """As `CountItems`, for a threshold that `bound` raises once it has a vocabulary of the commonest items.
+
+    The second round counts only the fullest buckets. A third reads the input only if the bound leaves others in.
+    """
+
+    def __init__(self, threshold: Threshold, bound: Callable[[beam.PCollection], beam.PCollection]) -> None:
+        super().__init__()
+        self._threshold, self._bound = threshold, bound
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
+        threshold, fullest = self._threshold, 1 + FULLEST_BUCKETS // worker_count(blocks.pipeline)
+        first = blocks | "Count" >> _Round(threshold, may_sieve=True)
+        second = blocks | "CountFullest" >> _Round(threshold, sieve=first | beam.Map(_fullest_buckets, fullest))
+        bounded = self._bound((first, second) | "RankCommonest" >> Gather(partial(_ranked, threshold), Vocabulary))
+        left = first | beam.Map(_other_buckets, fullest, beam.pvalue.AsSingleton(bounded))
+        third = blocks | "CountOthers" >> _Round(threshold, sieve=left)
+        return (bounded, first, second, third) | "Rank" >> Gather(_vocabulary_reaching, Vocabulary)
+
+
+class _Round(beam.PTransform):
+    """In: blocks. Out: each shard's frequent `_Counts`. Given an earlier round as `sieve`, those in its buckets."""
+
+    def __init__(self, threshold: Threshold, *, may_sieve: bool = False, sieve: beam.PCollection | None = None) -> None:
+        super().__init__()
+        self._threshold, self._may_sieve, self._sieve = threshold, may_sieve, sieve
+
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection:
+        shards, sieve = worker_count(blocks.pipeline), self._sieve and beam.pvalue.AsList(self._sieve)
+        return (
+            blocks
+            | "CountInBundles" >> beam.ParDo(_CountInBundle(shards, may_sieve=self._may_sieve), sieve)
+            | GroupBySlot()
+            | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold, shards)
+        )
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class _Counts:
+    """Counts among `baskets` baskets: of some `buckets`, or else of names, which are packed for the wire."""
+
+    counts: np.ndarray
+    baskets: int
+    buckets: np.ndarray | None = None
+    packed_names: tuple[np.ndarray, ...] = ()
+    twins: tuple[Twins, ...] = ()
+    highest: int = 0
+
+    @classmethod
+    def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
+        names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
+        return cls(narrowed(counts[codes]), baskets, packed_names=(narrowed(np.diff(names.offsets)), names.data))
+
+    def with_buckets(self, places: slice) -> "_Counts":
+        """Once they are summed, buckets are in falling order."""
+        return self if self.buckets is None else replace(self, counts=self.counts[places], buckets=self.buckets[places])
+
+    @property
+    def names(self) -> Texts:
+        lengths, data = self.packed_names
+        return Texts(offsets_of(lengths), data)
+
+
+def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
+    """With zeros for the codes from `known` to `size`."""
+    totals = grown(totals, size, known)
+    totals[known:size].view(np.uint8)[:] = 0
+    return totals
+
+
+class _CountInBundle(beam.DoFn):
+    """Its side input is an earlier round's result, or None in the first round."""
+
+    def __init__(self, shards: int, *, may_sieve: bool = False) -> None:
+        self._shards, self._may_sieve = shards, may_sieve
+
+    def start_bundle(self) -> None:
+        self._dictionary: Dictionary | None = None
+        self._bucket_counts: np.ndarray | None = None
+        self._tallies, self._baskets, self._cells = np.empty(0, TALLY), 0, 0
+
+    def process(self, source: BlockSource, earlier: Any) -> Iterator[tuple[int, _Counts]]:
+        if earlier is not None and not any(shard.buckets is not None and len(shard.buckets) for shard in earlier):
+            return
+        if self._dictionary is None:
+            self._dictionary = Dictionary(None if earlier is None else _sieve_of(earlier))
+        known = len(self._dictionary)
+        if self._may_sieve and known > MOST_NAMES_UNSIEVED:
+            baskets = source.coded_by(buckets_of)
+            if self._bucket_counts is None:
+                self._bucket_counts = np.zeros(BUCKETS, np.int32)
+            count_cells(baskets.values, self._bucket_counts)
+        else:
+            baskets = source.coded_by(self._dictionary.add)
+            self._tallies = _extended(self._tallies, known, len(self._dictionary))
+            count_baskets(baskets, self._baskets, self._tallies)
+        if earlier is None:
+            progress.READING.report(found=baskets.size)
+        else:
+            progress.COUNTING_ITEMS.report(baskets.size, total=earlier[0].baskets)
+        self._baskets += baskets.size
+        self._cells += baskets.size + len(baskets.values)
+        if len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD:
+            yield from self._flush()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        yield from map(at_bundle_end, self._flush())
+
+    def _flush(self) -> Iterator[tuple[int, _Counts]]:
+        """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
+        if self._dictionary is None:
+            return
+        for shard, codes in enumerate(_codes_by_shard(self._dictionary.texts, self._shards)):
+            for start in range(0, len(codes) + 1, _NAMES_PER_PART):
+                part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
+                yield shard, _Counts.of_codes(self._dictionary, self._tallies["count"], part, baskets)
+            if self._bucket_counts is not None:
+                buckets = np.arange(shard, BUCKETS, self._shards, dtype=np.int32)
+                yield shard, _Counts(narrowed(self._bucket_counts[buckets]), 0, buckets)
+        self.start_bundle()
+
+
+def _shards_of(names: Texts, shards: int) -> np.ndarray:
+    return buckets_of(*names.spans) % shards
+
+
+def _codes_by_shard(names: Texts, shards: int) -> list[np.ndarray]:
+    """A name also goes to the shard of its plain form, where it meets those that look like it."""
+    own = _shards_of(names, shards)
+    plain = _shards_of(text.from_arrow(plain_forms(text.to_arrow(names))), shards)
+    guests = np.flatnonzero(own != plain)
+    codes = np.concatenate([np.arange(names.size), guests])
+    return [codes[members] for members in members_of(np.concatenate([own, plain[guests]]), shards)]
+
+
+def _sieve_of(earlier: list[_Counts]) -> np.ndarray:
+    sieve = np.zeros(BUCKETS, np.bool_)
+    for shard in earlier:
+        sieve[shard.buckets] = True
+    return sieve
+
+
+def _fullest_buckets(shard: _Counts, most: int) -> _Counts:
+    return shard.with_buckets(slice(most))
+
+
+def _other_buckets(shard: _Counts, skipped: int, bounded: Vocabulary) -> _Counts:
+    return shard.with_buckets(slice(skipped, np.count_nonzero(shard.counts >= bounded.min_count)))
+
+
+def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, shards: int) -> _Counts:
+    dictionary, counts, baskets = Dictionary(), np.empty(0, np.int64), 0
+    bucket_counts, is_sieved = np.zeros(BUCKETS, np.int64), False
+    for part in shard[1]:
+        baskets += part.baskets
+        if part.buckets is not None:
+            bucket_counts[part.buckets] += part.counts
+            is_sieved = True
+        else:
+            known, codes = len(dictionary), dictionary.add(*part.names.spans)
+            counts = _extended(counts, known, len(dictionary))
+            counts[codes] += part.counts
+    counts, min_count = counts[: len(dictionary)], threshold.count_among(baskets)
+    is_own = _shards_of(dictionary.texts, shards) == shard[0]
+    if not is_sieved:
+        frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
+        twins = twins_among(dictionary.texts, counts >= min_count)
+        return replace(frequent, twins=twins, highest=int(counts.max(initial=0)))
+    np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
+    buckets = np.flatnonzero(bucket_counts >= min_count)
+    buckets = buckets[np.argsort(-bucket_counts[buckets], kind="stable")]
+    return _Counts(bucket_counts[buckets], baskets, buckets, highest=min(int(bucket_counts.max()), baskets))
+
+
+def _ranked(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
+    baskets = rounds[0][0].baskets if rounds[0] else 0
+    named = [shard for shards in rounds for shard in shards if shard.buckets is None]
+    names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in named)])
+    counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in named)])
+    highest = int(counts.max()) if len(counts) else max((shard.highest for shard in rounds[0]), default=0)
+    return replace(Vocabulary.ranking(names, counts, baskets, threshold.count_among(baskets)), highest_count=highest)
+
+
+def _vocabulary_of(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
+    warn_of([twins for shards in rounds for shard in shards for twins in shard.twins])
+    return _ranked(threshold, *rounds)
+
+
+def _vocabulary_reaching(bounded: list[Vocabulary], *rounds: list[_Counts]) -> Vocabulary:
+    return _vocabulary_of(Threshold(min_count=bounded[0].min_count), *rounds)

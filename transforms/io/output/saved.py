@@ -1,0 +1,150 @@
+"""Reads a finished result back."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Self
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transforms import text
+from transforms.errors import UserError, printable
+from transforms.io import storage
+from transforms.io.output.formats import CELL_START
+from transforms.io.output.result_folder import FORMAT_VERSION, ResultFolder
+from transforms.results.tables import ITEM, ITEMS, Table, plain
+from transforms.rules.measures import Counts, measure
+from transforms.runtime import progress
+from transforms.runtime.shuffling import GroupBySlot
+
+_BLOCK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class SavedResult:
+    path: str
+    summary: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: str) -> Self:
+        path = storage.absolute(path)
+        if (summary := ResultFolder(path).summary()) is None:
+            raise UserError(f"{storage.shown(path)} holds no finished result. Name the folder that has summary.json.")
+        if summary["format_version"] != FORMAT_VERSION:
+            raise UserError(f"{storage.shown(path)} was saved by a later version of this package. Upgrade it.")
+        return cls(path, summary)
+
+    def has(self, table: str) -> bool:
+        return table in self.summary["shards"]
+
+    def shards(self, table: str) -> list[str]:
+        return [storage.join(self.path, table, name) for name in self.summary["shards"][table]]
+
+    def batches(self, table: Table) -> Iterator[pa.RecordBatch]:
+        """One batch at a time, as `read_shard` gives them."""
+        for path in self.shards(table.name):
+            yield from read_shard(path, table, self.summary["baskets"])
+
+    def read(self, table: Table) -> pa.Table:
+        """The whole table, with its items as plain text."""
+        schema = plain(table.schema)
+        return pa.Table.from_batches((batch.cast(schema) for batch in self.batches(table)), schema)
+
+
+class ReadTable(beam.PTransform):
+    """Out: Arrow record batches of one table of a saved result."""
+
+    def __init__(self, saved: SavedResult, table: Table) -> None:
+        super().__init__()
+        self._saved, self._table = saved, table
+
+    def expand(self, start: beam.pvalue.PBegin) -> beam.PCollection:
+        shards = beam.Create(list(enumerate(self._saved.shards(self._table.name))), reshuffle=False)
+        return start | shards | GroupBySlot() | beam.FlatMap(_read, self._table, self._saved.summary["baskets"])
+
+
+def _read(keyed: tuple[int, Iterable[str]], table: Any, baskets: int) -> Iterator[Any]:
+    progress.READING.report()
+    for path in keyed[1]:
+        yield from read_shard(path, table, baskets)
+
+
+def read_shard(path: str, table: Table, baskets: int) -> Iterator[pa.RecordBatch]:
+    """The table's columns. Items may be dictionary-encoded or plain."""
+    if not storage.exists(path):
+        raise UserError(f"The result is not whole: {storage.shown(path)} is missing. Copy or mine it again.")
+    read = _READERS[path.rpartition(".")[2]]
+    with storage.open_file(path) as stream:
+        try:
+            yield from filter(len, read(stream, table.schema, baskets) if storage.describe(path).size_in_bytes else ())
+        except (pa.ArrowInvalid, pa.ArrowKeyError, OSError) as error:
+            # Arrow reports a corrupt page as a bare OSError. Any other is a fault of the storage, not of the file.
+            if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
+                raise
+            raise UserError(f"{storage.shown(path)} is damaged ({printable(str(error))}). Mine it again.") from None
+
+
+def _read_parquet(stream: BinaryIO, schema: pa.Schema, _: int) -> Iterator[pa.RecordBatch]:
+    import pyarrow.parquet as pq
+
+    coded = [f"{field.name}.list.element" for field in schema if field.type == ITEMS]
+    file = pq.ParquetFile(stream, read_dictionary=coded)
+    for row_group in range(file.num_row_groups):
+        yield from file.read_row_group(row_group, schema.names, use_threads=False).to_batches()
+
+
+def _parse_json(stream: BinaryIO, schema: pa.Schema) -> Any:
+    import pyarrow.json
+
+    parsing = pyarrow.json.ParseOptions(explicit_schema=plain(schema), unexpected_field_behavior="ignore")
+    return pyarrow.json.open_json(stream, pyarrow.json.ReadOptions(False, _BLOCK_BYTES), parsing)
+
+
+def _read_json_lines(stream: BinaryIO, schema: pa.Schema, baskets: int) -> Iterator[pa.RecordBatch]:
+    """JSON has one null for infinite and undefined measures alike, so those are worked out again."""
+    for batch in _parse_json(stream, schema):
+        for number, column in enumerate(batch.columns):
+            if column.null_count:
+                both, left, right = (
+                    batch[name].to_numpy() for name in ("count", "antecedent_count", "consequent_count")
+                )
+                name = schema.names[number]
+                batch = batch.set_column(number, name, pa.array(measure(name, Counts(both, left, right, baskets))))
+        yield batch
+
+
+def _parse_csv(stream: BinaryIO, types: dict[str, pa.DataType], names: list[str] | None, **parsing: Any) -> Any:
+    import pyarrow.csv as csv
+
+    reading = csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names)
+    converting = csv.ConvertOptions(column_types=types, include_columns=list(types))
+    return csv.open_csv(stream, reading, csv.ParseOptions(**parsing), converting)
+
+
+def _read_csv(stream: BinaryIO, schema: pa.Schema, _: int) -> Iterator[pa.RecordBatch]:
+    types = {field.name: pa.string() if field.type in (ITEM, ITEMS) else field.type for field in schema}
+    for batch in filter(len, _parse_csv(stream, types, None, newlines_in_values=True)):
+        yield pa.record_batch([_from_cells(batch[field.name], field.type) for field in schema], schema.names)
+
+
+def _from_cells(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind == ITEMS:
+        lines = text.from_arrow(pc.binary_join_element_wise('{"list":', cells, "}\n", ""))
+        return _parse_json(io.BytesIO(text.bytes_of(lines)), pa.schema({"list": ITEMS})).read_all()[0].combine_chunks()
+    if cells.type == pa.string():
+        return pc.replace_substring_regex(cells, CELL_START + "'", r"\1")
+    return cells.fill_null(float("nan")) if kind == pa.float64() else cells
+
+
+def _read_fimi(stream: BinaryIO, schema: pa.Schema, baskets: int) -> Iterator[pa.RecordBatch]:
+    for batch in _parse_csv(stream, {"line": pa.string()}, ["line"], delimiter="\t", quote_char=False):
+        halves = pc.split_pattern(batch[0], " (", max_splits=1, reverse=True)
+        items = pc.split_pattern(pc.list_element(halves, 0), " ")
+        counts = pc.utf8_rtrim(pc.list_element(halves, 1), ")").cast(pa.int64())
+        items = pa.ListArray.from_arrays(items.offsets, items.values)
+        yield pa.record_batch([items, counts, counts.to_numpy() / baskets], schema.names)
+
+
+_READERS = {"parquet": _read_parquet, "jsonl": _read_json_lines, "csv": _read_csv, "fimi": _read_fimi}

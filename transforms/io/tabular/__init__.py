@@ -1,0 +1,1 @@
+"""Tables: their file types, cells and layouts."""

@@ -1,0 +1,68 @@
+"""Parquet files, which workers read in parallel by row group."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from transforms.errors import UserError, printable
+from transforms.io import storage
+from transforms.io.files import InputFile
+from transforms.io.input_options import LayoutOptions
+from transforms.io.tabular import cells
+from transforms.io.tabular.headers import columns_to_read
+from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows, RowSource, position_of
+from transforms.runtime import progress
+
+
+@dataclass(frozen=True)
+class RowGroups(RowSource):
+    """`coded` are the columns of text that repeats, which is left in the file's own dictionaries."""
+
+    file: InputFile
+    name: str
+    groups: range
+    first_row: int
+    columns: list[str]
+    coded: list[str]
+
+    def read(self) -> Iterator[Rows]:
+        row = self.first_row
+        with _opened(self.file, read_dictionary=self.coded) as parquet:
+            for batch in parquet.iter_batches(ROWS_PER_BATCH, self.groups, self.columns, use_threads=False):
+                yield from Rows(batch, self.name, row).read()
+                row += len(batch)
+                progress.READING.report(self.file.size * len(batch) / max(parquet.metadata.num_rows, 1))
+        self.file.check_unchanged()
+
+
+def split_parquet(file: InputFile, name: str, options: LayoutOptions) -> Iterator[RowGroups]:
+    with _opened(file) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+    fields = [schema.field(position) for position in columns_to_read(schema.names, options, name)]
+    keys = {schema.names[position_of(key, schema.names, name)] for key in options.basket_column}
+    coded = [field.name for field in fields if cells.is_text(field.type) and field.name not in keys]
+    start, first_row, rows = 0, 1, 0
+    for stop in range(1, metadata.num_row_groups + 1):
+        rows += metadata.row_group(stop - 1).num_rows
+        if rows >= ROWS_PER_BATCH or stop == metadata.num_row_groups:
+            yield RowGroups(file, name, range(start, stop), first_row, [field.name for field in fields], coded)
+            start, first_row, rows = stop, first_row + rows, 0
+
+
+@contextlib.contextmanager
+def _opened(file: InputFile, **options: Any) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    with storage.open_file(file.path) as stream:
+        try:
+            yield pq.ParquetFile(stream, pre_buffer=False, **options)
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise UserError(
+                f"{storage.shown(file.path)} is not a whole Parquet file ({printable(str(error).strip())}). Fetch it "
+                "again, or give it the extension of what it holds."
+            ) from None

@@ -1,0 +1,1 @@
+"""Files with a basket on each line."""

@@ -1,0 +1,164 @@
+"""Turns whole lines of UTF-8 into baskets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transforms import text
+from transforms.counting.blocks import BlockSource, codes_of
+from transforms.errors import UserError, printable
+from transforms.io import storage
+from transforms.kernels.arrays import Lists, with_slack
+from transforms.kernels.baskets import without_absent
+from transforms.kernels.dictionary import Coder, Dictionary, buckets_of
+from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, rough_cells, tokenize
+
+LONGEST_LINE = 64 << 20
+_ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
+_TRIMMED_BUT_NO_BLANK = b"\v\f"
+_OTHER_BLANKS = [blank.encode() for blank in text.TRIMMED if blank not in " \t\r\n\ufeff"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file's lines are split. With no `delimiter`, items lie between blanks and may not look like a list."""
+
+    delimiter: str | None = None
+
+    @property
+    def has_quotes(self) -> bool:
+        return self.delimiter not in (None, " ")
+
+    @property
+    def syntax(self) -> Syntax:
+        if self.delimiter is None or not self.has_quotes:
+            return Syntax(ord(" "), ord("\t"), False)
+        return Syntax(ord(self.delimiter), ord(self.delimiter), True)
+
+
+@dataclass(frozen=True)
+class Lines(BlockSource):
+    """Whole lines of a file. `first_line` may be a function, called only when needed, since it may take a pass."""
+
+    data: bytes
+    dialect: Dialect
+    path: str
+    first_line: int | Callable[[], int]
+
+    def coded_by(self, coder: Coder) -> Lists:
+        return self._parse(coder)[0]
+
+    def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
+        baskets, cells, rows = self._parse(coder)
+        return baskets, numbered(self.path, self._line_numbers(cells, rows))
+
+    def read(self) -> "Lines":
+        return self
+
+    def filled_line_numbers(self) -> np.ndarray:
+        """Where each row starts that has a cell filled."""
+        return self._line_numbers(*self._parse(buckets_of)[1:])
+
+    def cells(self) -> tuple[np.ndarray, Cells]:
+        """The text with slack, and its cells. Refuses broken quotes."""
+        padded = with_slack(self.data)
+        cells = tokenize(padded, self.dialect.syntax)
+        if self.dialect.has_quotes and b'"' in self.data and (start := first_broken_quote(padded, cells)) >= 0:
+            self.refuse(
+                start, 'text follows the quote that closes a cell. Quote the whole cell, and write a quote in it as "".'
+            )
+        if cells.end < len(self.data):
+            self.refuse(cells.end, 'a quoted cell is never closed. Close it, and write a quote inside it as "".')
+        return padded, cells
+
+    def _line_numbers(self, cells: Cells, rows: np.ndarray | slice) -> np.ndarray:
+        data = np.frombuffer(self.data, np.uint8)
+        is_end = data == ord("\n")
+        is_end[:-1] |= (data[:-1] == ord("\r")) & ~is_end[1:]
+        lines = np.searchsorted(np.flatnonzero(is_end), cells.starts[cells.offsets[:-1][rows]])
+        return self.line_at(0) + lines
+
+    def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
+        """The baskets, the cells, and which lines of those cells are baskets."""
+        is_plain = self.check() and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK)
+        padded, cells = (self if is_plain else self._with_plain_blanks()).cells()
+        if is_plain and not self.dialect.has_quotes:
+            return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
+
+        # Only the few distinct cells that may need it are cleaned.
+        rough, spellings = rough_cells(padded, cells), Dictionary()
+        starts = cells.starts[rough]
+        spelling_codes = spellings.add(padded, starts, cells.stops[rough])
+        names = text.from_arrow(text.cleaned(self._unquoted(text.to_arrow(spellings.texts))))
+        codes = np.empty(len(rough), np.int32)
+        codes[rough] = codes_of(names, coder)[spelling_codes]
+        codes[~rough] = coder(padded, cells.starts[~rough], cells.stops[~rough])
+        baskets = without_absent(Lists(cells.offsets, codes))
+        if (filled_names := np.diff(names.offsets) > 0).all():
+            return baskets, cells, slice(None)
+        # A line of nothing but spaces is no basket.
+        filled = ~rough
+        filled[rough] = filled_names[spelling_codes]
+        rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
+        return baskets.take(rows), cells, rows
+
+    def _with_plain_blanks(self) -> "Lines":
+        """With no delimiter named, a no-break space separates items too. Every byte keeps its position."""
+        data = self.data
+        for blank in _OTHER_BLANKS if self.dialect.delimiter is None else ():
+            data = data.replace(blank, b" " * len(blank))
+        return replace(self, data=data)
+
+    def check_encoding(self) -> None:
+        try:
+            self.data.decode()
+        except UnicodeDecodeError as error:
+            self.refuse(error.start, f"byte 0x{self.data[error.start]:02x} is not UTF-8. {_ENCODING_ADVICE}")
+
+    def line_at(self, position: int) -> int:
+        first_line = self.first_line() if callable(self.first_line) else self.first_line
+        return first_line + count_line_ends(self.data[:position])
+
+    def refuse(self, position: int, complaint: str) -> NoReturn:
+        raise UserError(f"{storage.shown(self.path)}, line {self.line_at(position)}: {complaint}")
+
+    def check(self) -> bool:
+        """Returns whether the lines are ASCII."""
+        if (position := self.data.find(b"\0")) >= 0:
+            self.refuse(position, f"there is a zero byte, which text does not hold. {_ENCODING_ADVICE}")
+        if not (is_ascii := self.data.isascii()):
+            self.check_encoding()
+        for mark in ",;" if self.dialect.delimiter is None else "":
+            if (position := self.data.find(mark.encode())) >= 0:
+                self.refuse(
+                    position,
+                    f"there is a '{mark}', but items are read between blanks. If it separates items, give "
+                    f"--delimiter '{mark}'. If it is part of an item, give --delimiter space.",
+                )
+        return is_ascii
+
+    def _unquoted(self, names: pa.Array) -> pa.Array:
+        if not self.dialect.has_quotes or b'"' not in self.data:
+            return names
+        is_quoted = pc.starts_with(names, '"')
+        inside = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(names), 1, -1)
+        return pc.if_else(is_quoted, pc.replace_substring(inside, '""', '"'), names)
+
+
+def numbered(path: str, numbers: np.ndarray) -> pa.Array:
+    """Labels such as `carts.csv:12`."""
+    return pc.binary_join_element_wise(printable(path), pa.array(numbers).cast(pa.string()), ":")
+
+
+def count_line_ends(data: bytes) -> int:
+    returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    return data.count(b"\n") + returns
+
+
+def refuse_long_line(path: str, line: int, dialect: Dialect) -> NoReturn:
+    advice = "Look for a quote that is never closed." if dialect.has_quotes else "Put one basket on each line."
+    raise UserError(f"{storage.shown(path)}, line {line}: the line is longer than {LONGEST_LINE >> 20} MiB. {advice}")

@@ -1,0 +1,1 @@
+"""Apriori's levels."""

@@ -1,0 +1,1 @@
+"""Which itemsets to keep: targets, required items and the top k."""
