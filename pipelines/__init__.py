@@ -15,8 +15,8 @@ def __getattr__(name: str) -> Any:
     from pipelines.library.host_logging import quiet_imports
 
     with quiet_imports():
-        import pipelines.library.calls
-    return getattr(pipelines.library.calls, name)
+        from pipelines.library import calls
+    return getattr(calls, name)
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@
 
 from pipelines.cli.process import run_as_process, runner_of
 
-run = runner_of("pipelines.jobs.mining", "APRIORI")
+run = runner_of("pipelines.cli.commands", "APRIORI")
 
 if __name__ == "__main__":
     run_as_process(run)

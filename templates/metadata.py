@@ -6,7 +6,7 @@ from typing import Any
 
 from pipelines.cli.arguments import help_for
 from pipelines.cli.command import Command
-from pipelines.jobs.mining import APRIORI, MRECLAT
+from pipelines.cli.commands import APRIORI, MRECLAT
 from transforms.option_types import Option
 
 COMMANDS = (MRECLAT, APRIORI)

@@ -9,7 +9,6 @@ from transforms import option_types as types
 from transforms.errors import UserError
 from transforms.kernels.targets import TARGETS, needs_whole_baskets
 from transforms.option_types import Options, one_of, option, whole_number
-from transforms.rules.measures import EXTRA_MEASURES
 
 NO_LENGTH_LIMIT = 2**31 - 1
 MOST_GROUPS = 1 << 16
@@ -124,55 +123,6 @@ class Grouping(Options):
     balance: str = option(
         "cost", one_of("cost", "paper"), "NAME", "Weigh classes by predicted cost, or by the paper's formula."
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class RuleOptions(Options):
-    """Rules"""
-
-    min_confidence: Decimal | None = option(
-        None, types.share, "SHARE", "Find rules that hold at least this often, such as 0.5 or 50%."
-    )
-    min_lift: Decimal | None = option(None, types.ratio, "X", "Keep rules with at least this lift.")
-    max_consequent_length: int = option(
-        1, whole_number(0, NO_LENGTH_LIMIT), "N", "The most items on a rule's right side. 0 means any number."
-    )
-    antecedent: tuple[str, ...] = option(
-        (), types.item, "ITEM", "Only these items may stand on the left. Repeat it for more.", repeatable=True
-    )
-    consequent: tuple[str, ...] = option(
-        (), types.item, "ITEM", "Only these items may stand on the right. Repeat it for more.", repeatable=True
-    )
-    prune_redundant: bool = option(
-        False, types.switch, "", "Drop a rule if a part of its left side predicts its right side as confidently."
-    )
-    max_p_value: Decimal | None = option(
-        None, types.share, "P", "Keep rules whose one-sided Fisher test gives at most this, and add a p_value column."
-    )
-    measure: tuple[str, ...] = option(
-        (), one_of(*EXTRA_MEASURES), "NAME", f"Add a column: {', '.join(EXTRA_MEASURES)}. Repeatable.", repeatable=True
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name, _, default in self.declared():
-            if not self.wanted and getattr(self, name) != default:
-                raise UserError(f"--{name} is about rules, which need --min_confidence. Give it, even if as 0.")
-
-    @property
-    def wanted(self) -> bool:
-        return self.min_confidence is not None
-
-    @property
-    def extra_measures(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.measure + (() if self.max_p_value is None else ("p_value",))))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ranking(Options):
-    """Recommendations"""
-
-    top_n: int = option(5, whole_number(1, NO_LENGTH_LIMIT), "N", "The most items to recommend for a basket.")
 
 
 @dataclass(frozen=True, kw_only=True)

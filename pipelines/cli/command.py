@@ -3,30 +3,17 @@
 import contextlib
 import dataclasses
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
-from typing import Any, Protocol
-
-import apache_beam as beam
+from collections.abc import Callable, Sequence
 
 from pipelines.cli import arguments
 from pipelines.cli.process import interrupted
 from pipelines.cli.status import print_summary, progress_shown
-from pipelines.engines.running import check_output, distant_engine, instead_of_running, run_graph, silence_beam
+from pipelines.engines.running import distant_engine, instead_of_running, run_graph, silence_beam
+from pipelines.jobs.job import Job, result_folder
+from pipelines.jobs.reachability import check_output
 from transforms.errors import UserError
-from transforms.io import storage
-from transforms.io.output.result_folder import ResultFolder
 from transforms.option_types import Options
-from transforms.options import OutputOptions
-
-
-class Job(Protocol):
-    @property
-    def output(self) -> OutputOptions: ...
-
-    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None: ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,31 +57,3 @@ class Command:
             raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
         print_summary(summary)
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
-
-
-def format_for(output: OutputOptions, count_only: bool, *, has_rules: bool) -> str | None:
-    """The format of the shards, or None if only a summary is wanted."""
-    if has_rules and output.output_format == "fimi":
-        raise UserError("--output_format fimi holds only itemsets, not rules. Use parquet, csv or jsonl.")
-    return output.output_format if output.output and not count_only else None
-
-
-def options_used(*options: Options, **inherited: Any) -> dict[str, Any]:
-    """The options as a summary records them."""
-    values = {name: value for kind in options for name, value in kind.as_dict().items()} | inherited
-    return {"options": {name: float(value) if isinstance(value, Decimal) else value for name, value in values.items()}}
-
-
-@contextlib.contextmanager
-def result_folder(output: OutputOptions) -> Iterator[ResultFolder]:
-    """The summary comes back through a folder even when the user wants none."""
-    with contextlib.ExitStack() as stack:
-        path = output.output or stack.enter_context(tempfile.TemporaryDirectory(prefix="mreclat-"))
-        folder = ResultFolder(storage.absolute(path), output.overwrite)
-        folder.check_free()
-        folder.check_writable()
-        try:
-            yield folder
-        except BaseException:
-            folder.abandon()
-            raise

@@ -21,7 +21,6 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
 from transforms.errors import UserError, printable, quoted
-from transforms.io import storage
 from transforms.runtime.coding import batches_by_reference
 from transforms.runtime.shuffling import usable_cores
 
@@ -49,7 +48,7 @@ def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> No
 def instead_of_running(flags: Sequence[str]) -> str | None:
     """What becomes of the graph, if the flags ask only for its description, as a template's launcher does."""
     options = PipelineOptions(list(flags))
-    name = _engine_name(options)
+    name = engine_name(options)
     if name == "dataflow" and options.view_as(TestOptions).dry_run:
         return "The graph was translated."
     if name == "dataflow":
@@ -64,29 +63,12 @@ def distant_engine(flags: Sequence[str]) -> str | None:
     if not flags:
         return None
     options = PipelineOptions(list(flags))
-    if (name := _engine_name(options)) not in _IN_PROCESS:
+    if (name := engine_name(options)) not in _IN_PROCESS:
         return printable(name.title())
     return "workers" if options.view_as(DirectOptions).direct_running_mode == "multi_processing" else None
 
 
-def check_output(output: str | None, flags: Sequence[str]) -> None:
-    """Refuses a run whose result, or summary, would be left on a worker's own disk."""
-    options = PipelineOptions(list(flags))
-    name = _engine_name(options)
-    if name == "dataflow" and (output is None or storage.is_local(output)):
-        raise UserError(
-            "Dataflow's workers cannot reach this machine's files. Give an --output that starts with gs://."
-        )
-    if output is None and name in ("flink", "spark"):
-        from pipelines.engines.portable import has_local_workers
-
-        if not has_local_workers(name, options):
-            raise UserError(
-                "This engine's workers cannot reach this machine's files. Give an --output that they share."
-            )
-
-
-def _engine_name(options: PipelineOptions) -> str:
+def engine_name(options: PipelineOptions) -> str:
     return (options.view_as(StandardOptions).runner or "").rpartition(".")[2].lower().removesuffix("runner")
 
 
@@ -99,7 +81,7 @@ def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
 
 @contextlib.contextmanager
 def _engine(options: PipelineOptions) -> Iterator[Any]:
-    name = _engine_name(options)
+    name = engine_name(options)
     if name in _IN_PROCESS:
         # Beam builds an argument parser for each of hundreds of views, which is a quarter of a small job's time.
         vars(options)["view_as"] = functools.cache(options.view_as)

@@ -6,7 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipelines.cli.command import Command, format_for, options_used
+from pipelines.jobs.job import format_for, options_used
 from transforms.apriori import MineByApriori
 from transforms.io.assembling import BasketReader
 from transforms.io.input_options import InputOptions
@@ -16,10 +16,11 @@ from transforms.io.output.write import WriteResult
 from transforms.io.read import ReadBaskets
 from transforms.miners import BatchMiner, wanted_rows, with_lengths
 from transforms.mreclat import MineByMREclat
-from transforms.options import Grouping, OutputOptions, RuleOptions, Selection, Threshold
+from transforms.options import Grouping, OutputOptions, Selection, Threshold
 from transforms.results.itemsets import ITEMSETS
 from transforms.rules.batches import rules_table
 from transforms.rules.finding import FindRules
+from transforms.rules.options import RuleOptions
 
 KINDS = (InputOptions, Threshold, Selection, RuleOptions, Grouping, OutputOptions)
 MINERS: dict[str, type[BatchMiner]] = {"mreclat": MineByMREclat, "apriori": MineByApriori}
@@ -70,22 +71,3 @@ class MiningJob:
 
     def _miner(self, selection: Selection) -> BatchMiner:
         return MINERS[self.algorithm](self.threshold, selection, self.grouping)
-
-
-def _command(algorithm: str, description: str) -> Command:
-    return Command(
-        name=algorithm,
-        description=description,
-        examples=(
-            "  %(prog)s --input baskets.dat --min_support 1%%\n"
-            "  %(prog)s --input 'logs/*.txt.gz' --min_count 50 --max_length 4 --output out\n"
-            "  %(prog)s --input orders.csv --basket_column order --item_column product --min_support 1%%\n"
-            "  %(prog)s --input baskets.csv --min_support 0.1%% --min_confidence 0.5 --output out"
-        ),
-        kinds=KINDS,
-        job=partial(MiningJob.of, algorithm),
-    )
-
-
-MRECLAT = _command("mreclat", "Find every frequent itemset, and rules if asked, with MREclat.")
-APRIORI = _command("apriori", "Find every frequent itemset, and rules if asked, level by level with Apriori.")

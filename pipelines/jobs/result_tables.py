@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.options import RuleOptions
 from transforms.results.itemsets import ITEMSETS
 from transforms.results.tables import Table
 from transforms.rules.batches import rules_table
+from transforms.rules.options import RuleOptions
 from transforms.rules.recommending import RECOMMENDATIONS
 
 

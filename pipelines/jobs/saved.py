@@ -7,7 +7,7 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from pipelines.cli.command import Command, format_for, options_used
+from pipelines.jobs.job import format_for, options_used
 from transforms import option_types as types
 from transforms.errors import UserError
 from transforms.io import storage
@@ -18,11 +18,12 @@ from transforms.io.output.saved import ReadTable, SavedResult
 from transforms.io.output.write import WriteResult
 from transforms.io.read import ReadBaskets
 from transforms.option_types import Options, option, same_option
-from transforms.options import OutputOptions, Ranking, RuleOptions, Selection, Threshold
+from transforms.options import OutputOptions, Selection, Threshold
 from transforms.results.itemsets import ITEMSETS
 from transforms.rules.batches import rules_table
 from transforms.rules.finding import FindRules
 from transforms.rules.named_itemsets import NamedItemsets, RankItemsets
+from transforms.rules.options import RecommendOptions, RuleOptions
 from transforms.rules.recommending import RECOMMENDATIONS, RULE_COLUMNS, RecommendBatches
 
 
@@ -136,7 +137,7 @@ def _selected(batch: Any, baskets: int, min_count: int, longest: int) -> NamedIt
 class RecommendJob:
     saved: SavedRules
     source: InputOptions
-    ranking: Ranking
+    ranking: RecommendOptions
     output: OutputOptions
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
@@ -160,25 +161,3 @@ class RecommendJob:
             )
         saved_map = storage.join(saved.path, SAVED_MAP) if "item_map" in saved.summary else None
         return replace(self.source, ignore_case=was_lowered, item_map=self.source.item_map or saved_map)
-
-
-RULES = Command(
-    name="rules",
-    description="Find association rules in a saved result, with no new mining.",
-    examples=(
-        "  %(prog)s --input out --min_confidence 0.6 --min_lift 2 --prune_redundant --output rules\n"
-        "  %(prog)s --input out --min_confidence 0.3 --consequent tea --measure phi"
-    ),
-    kinds=(SavedItemsets, RuleOptions, OutputOptions),
-    job=RulesJob,
-)
-RECOMMEND = Command(
-    name="recommend",
-    description="Rank items for each basket by the rules of a saved result.",
-    examples=(
-        "  %(prog)s --rules out --input carts.csv --top_n 3 --output advice\n"
-        "  %(prog)s --rules out --input orders.csv --basket_column order --item_column product"
-    ),
-    kinds=(SavedRules, InputOptions, Ranking, OutputOptions),
-    job=RecommendJob,
-)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pipelines.cli.command import format_for, result_folder
 from pipelines.cli.display import describe
+from pipelines.jobs.job import format_for, result_folder
 from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, RowOrder, tables_of
 from transforms.counting.blocks import Block, is_basket
 from transforms.counting.vocabulary import Vocabulary
@@ -23,9 +23,10 @@ from transforms.io.item_edits import ItemEdits
 from transforms.io.output.formats import WRITERS
 from transforms.io.output.saved import SavedResult
 from transforms.io.tabular import cells
-from transforms.options import OutputOptions, Ranking
+from transforms.options import OutputOptions
 from transforms.results.itemsets import ITEMSETS, ItemsetBatch
 from transforms.results.tables import ITEM, ITEMS, Table, coded_lists, plain, python_lists
+from transforms.rules.options import RecommendOptions
 from transforms.rules.recommending import RECOMMENDATIONS, RuleIndex
 
 _ROWS_PER_BATCH = 1 << 18
@@ -83,7 +84,7 @@ class Result:
 
     def recommend(self, basket: Iterable[Any], top_n: int | None = None) -> pd.DataFrame:
         """The best `top_n` items (5 by default) for a list of items, or for each of several such lists."""
-        top_n = Ranking.among({"top_n": top_n}).top_n
+        top_n = RecommendOptions.among({"top_n": top_n}).top_n
         items = list(basket) if is_basket(basket) else None
         block = Block.of(items if items and is_basket(items[0]) else [basket if items is None else items])
         batches = [batch.to_arrow() for batch in self._index.recommend(self._edits.applied_to(block), top_n)]

@@ -9,12 +9,13 @@ from typing import Any
 
 from transforms.errors import printable
 from transforms.io.input_options import InputOptions
-from transforms.options import Grouping, OutputOptions, Ranking, RuleOptions, Selection
+from transforms.options import Grouping, OutputOptions, Selection
+from transforms.rules.options import RecommendOptions, RuleOptions
 
 # Control characters, and those that would reorder the text around an item. Joiners stay: scripts and emoji need them.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PATH_OPTIONS = ("input", "rules", "item_map")
-_KINDS = (InputOptions, Selection, RuleOptions, Grouping, Ranking)
+_KINDS = (InputOptions, Selection, RuleOptions, Grouping, RecommendOptions)
 _MOST_NAMES = 3
 
 

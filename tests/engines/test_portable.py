@@ -5,7 +5,7 @@ import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from pipelines.engines.portable import configured
-from pipelines.engines.running import check_output
+from pipelines.jobs.reachability import check_output
 from tests.engines.conftest import local_flags
 from transforms.errors import UserError
 from transforms.runtime.shuffling import usable_cores

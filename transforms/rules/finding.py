@@ -18,11 +18,12 @@ from transforms.kernels.redundancy import redundant
 from transforms.kernels.rules import Rules, Sides, Splitter
 from transforms.kernels.set_index import LONGEST_SET, SetIndex, find_sets
 from transforms.option_types import split_options
-from transforms.options import MOST_RESULTS, RuleOptions, Selection
+from transforms.options import MOST_RESULTS, Selection
 from transforms.results.itemsets import ItemsetBatch
 from transforms.rules import measures
 from transforms.rules.batches import RuleBatch, rule_row_type
 from transforms.rules.named_itemsets import RankItemsets, lacking_subset
+from transforms.rules.options import RuleOptions
 from transforms.rules.subsets import MeetSubsets, Piece, by_home, joined_itemsets
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather

@@ -17,8 +17,8 @@ from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.formatting import sorted_lists
 from transforms.kernels.rule_trie import RuleTrie, best_rules
-from transforms.options import Ranking
 from transforms.results.tables import ITEM, ITEMS, Order, ResultBatch, Table, coded_lists, list_ranks, plain
+from transforms.rules.options import RecommendOptions
 from transforms.runtime import progress
 from transforms.runtime.coding import batch_element
 from transforms.runtime.elements import BatchRows, Gather
@@ -155,7 +155,7 @@ class Recommend(beam.PTransform):
 
     def __init__(self, rules: beam.PCollection, *, top_n: int | None = None) -> None:
         super().__init__()
-        self._rules, self._ranking = rules, Ranking.among({"top_n": top_n})
+        self._rules, self._ranking = rules, RecommendOptions.among({"top_n": top_n})
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Recommendation]:
         batches = baskets | RecommendBatches(self._rules | BatchRows(plain(RULE_COLUMNS)), self._ranking)
@@ -165,7 +165,7 @@ class Recommend(beam.PTransform):
 class RecommendBatches(beam.PTransform):
     """`Recommend`, from Arrow batches that have `RULE_COLUMNS`. Out: `RecommendationBatch`."""
 
-    def __init__(self, rules: beam.PCollection, ranking: Ranking) -> None:
+    def __init__(self, rules: beam.PCollection, ranking: RecommendOptions) -> None:
         super().__init__()
         self._rules, self._top_n = rules, ranking.top_n
 

@@ -10,7 +10,7 @@ from mlxtend.preprocessing import TransactionEncoder
 from scipy import sparse
 
 from pipelines import UserError, load, mine
-from pipelines.library import calls as library
+from pipelines.library import execution
 from tests import oracle
 from tests.oracle import SHOP
 from tests.running import as_counts, python, write_baskets
@@ -70,7 +70,7 @@ def test_a_frame_is_not_copied_into_the_graph():
 
 
 def test_a_frame_reaches_workers_that_share_no_memory(monkeypatch):
-    monkeypatch.setattr(library, "_shares_memory", lambda _: False)
+    monkeypatch.setattr(execution, "_shares_memory", lambda _: False)
     for data, options in [(LINES, LONG), (SHOP, {}), (ONEHOT, {})]:
         result = mine(data, min_count=2, pipeline_options={"direct_num_workers": 3}, **options)
         assert counts(result) == oracle.frequent(SHOP, 2)

@@ -11,8 +11,7 @@ import pytest
 from tests.running import collect
 from tests.tables import normal, read, save
 from transforms import ReadBaskets, UserError
-from transforms.io.text import ranges as text_ranges
-from transforms.io.text import stream as text_stream
+from transforms.io.text import ranges, stream
 
 CART = [["thé", "007", "a-much-longer-item-name"], ["NA"], ["7", "thé", "1E5"], ['6"', "@x"]]
 TEXT = "".join(" ".join(basket) + "\n" for basket in CART)
@@ -121,7 +120,7 @@ def test_spmf_names(tmp_path):
 
 @pytest.mark.parametrize(("name", "pack"), [("in.dat", bytes), ("in.dat.gz", gzip.compress)])
 def test_refuses_a_line_past_the_limit(name, pack, tmp_path, monkeypatch):
-    for module in (text_ranges, text_stream):
+    for module in (ranges, stream):
         monkeypatch.setattr(module, "LONGEST_LINE", 1000)
     with pytest.raises(UserError, match="line 2: the line is longer"):
         read_bytes(tmp_path, pack(b"a\n" + b"b " * 5000 + b"\n"), name, block_bytes=100)

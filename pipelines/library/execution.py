@@ -1,0 +1,66 @@
+"""Runs a mining job for `mine`, on files or on data in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import apache_beam as beam
+import pyarrow.parquet as pq
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+from pipelines.cli.arguments import parse
+from pipelines.engines.running import run_graph
+from pipelines.jobs.job import result_folder
+from pipelines.jobs.mining import MiningJob
+from pipelines.library.frames import as_table
+from pipelines.library.result import Result
+from transforms.errors import UserError
+from transforms.io import storage
+from transforms.io.input_options import FileOptions
+from transforms.io.memory import FromTable
+from transforms.io.output.result_folder import ResultFolder
+from transforms.io.output.saved import SavedResult
+from transforms.io.tabular.rows import ROWS_PER_BATCH
+
+
+def beam_flags(options: Any) -> list[str]:
+    """Beam changes the options that it is given, so it gets new ones, made from these flags."""
+    if isinstance(options, PipelineOptions):
+        options = options.get_all_options(drop_default=True)
+    if isinstance(options, Mapping):
+        options = PipelineOptions.from_dictionary(options)._flags
+    flags = [options] if isinstance(options, str) else list(options or ())
+    return parse(flags, (), name="mreclat", description="", examples="")[1] if flags else []
+
+
+def run_job(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Result:
+    table, staged = None, storage.join(scratch, "baskets.parquet")
+    if data is not None:
+        for name, _, default in FileOptions.declared():
+            if getattr(job.source, name) != default and not (name == "encoding" and job.source.item_map):
+                raise UserError(f"--{name} is for files, but the baskets are in memory. Drop it.")
+        table, source = as_table(data, job.source)
+        job = replace(job, source=source)
+
+    def build(pipeline: beam.Pipeline, folder: ResultFolder) -> None:
+        if table is None:
+            job.build(pipeline, folder)
+        elif _shares_memory(pipeline):
+            replace(job, reader=FromTable(table, job.source)).build(pipeline, folder)
+        else:
+            with storage.create(staged) as stream:
+                pq.write_table(table, stream, row_group_size=ROWS_PER_BATCH)
+            replace(job, source=replace(job.source, input=(staged,))).build(pipeline, folder)
+
+    with result_folder(job.output) as folder:
+        try:
+            run_graph(lambda pipeline: build(pipeline, folder), flags)
+        finally:
+            storage.remove([staged])
+        return Result.of(SavedResult.open(folder.path))
+
+
+def _shares_memory(pipeline: beam.Pipeline) -> bool:
+    mode = pipeline.options.view_as(DirectOptions).direct_running_mode
+    return isinstance(pipeline.runner, FnApiRunner) and mode == "in_memory"
