@@ -1,18 +1,13 @@
 """`mine` and `load`: the commands' pipeline, called from Python."""
 
 import os
-import tempfile
-from dataclasses import replace
 from typing import Any
 
-from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
-
 from pipelines.jobs.mining import KINDS, MINERS, MiningJob
-from pipelines.library.execution import beam_flags, run_job
+from pipelines.library.execution import run_job
 from pipelines.library.host_logging import logging_kept
 from pipelines.library.result import Result
 from transforms.errors import UserError, quoted
-from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import split_options
 
@@ -35,18 +30,7 @@ def mine(data: Any = None, /, *, algorithm: str = "mreclat", pipeline_options: A
         raise UserError("Give the baskets once: as the first argument, or as paths in input=.")
     if _is_path(data):
         data, options["input"] = None, data
-    job = MiningJob.of(algorithm, *split_options(options, *KINDS))
-    with logging_kept(), tempfile.TemporaryDirectory(prefix="mreclat-") as scratch:
-        flags = beam_flags(pipeline_options)
-        if job.output.output:
-            return run_job(job, data, flags, scratch)
-        shared = PipelineOptions(flags).view_as(GoogleCloudOptions).temp_location if flags else None
-        folder = storage.join(shared, os.path.basename(scratch)) if shared else scratch
-        result = run_job(
-            replace(job, output=replace(job.output, output=folder, output_format="parquet")), data, flags, folder
-        )
-        result.summary["options"] |= job.output.as_dict()
-        return result
+    return run_job(MiningJob.of(algorithm, *split_options(options, *KINDS)), data, pipeline_options)
 
 
 def load(path: str | os.PathLike[str]) -> Result:

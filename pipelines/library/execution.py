@@ -1,19 +1,24 @@
-"""Runs a mining job for `mine`, on files or on data in memory."""
+"""Runs a job for `mine` and the other calls, on files or on data in memory."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import glob
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import apache_beam as beam
 import pyarrow.parquet as pq
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
+from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptions, PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines.cli.arguments import parse
 from pipelines.engines.running import run_graph
 from pipelines.jobs.job import result_folder
-from pipelines.jobs.mining import MiningJob
 from pipelines.library.frames import as_table
+from pipelines.library.host_logging import logging_kept
 from pipelines.library.result import Result
 from transforms.errors import UserError
 from transforms.io import storage
@@ -22,6 +27,41 @@ from transforms.io.memory import FromTable
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.saved import SavedResult
 from transforms.io.tabular.rows import ROWS_PER_BATCH
+
+
+def run_job(job: Any, data: Any, pipeline_options: Any) -> Result:
+    """Runs a `Job`, and loads its result. If the job names no output folder, nothing is left behind.
+
+    `data` holds baskets in memory, or is None. For `data`, the job needs the fields `source` and `reader`.
+    """
+    with logging_kept(), scratch_folder(pipeline_options) as scratch:
+        flags = beam_flags(pipeline_options)
+        if job.output.output:
+            return _run(job, data, flags, scratch)
+        in_scratch = replace(job.output, output=scratch, output_format="parquet")
+        result = _run(replace(job, output=in_scratch), data, flags, scratch)
+        result.summary["options"] |= job.output.as_dict()
+        return result
+
+
+@contextlib.contextmanager
+def scratch_folder(pipeline_options: Any) -> Iterator[str]:
+    """A new folder that is removed afterwards. It is under Beam's `temp_location`, if set, so that workers see it."""
+    flags = beam_flags(pipeline_options)
+    shared = PipelineOptions(flags).view_as(GoogleCloudOptions).temp_location if flags else None
+    if not shared:
+        with tempfile.TemporaryDirectory(prefix="mreclat-") as folder:
+            yield folder
+        return
+    folder = storage.join(storage.absolute(shared), f"mreclat-{secrets.token_hex(6)}")
+    try:
+        yield folder
+    finally:
+        if storage.is_local(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            with contextlib.suppress(UserError):  # It would hide the result, or the fault that ended the job.
+                storage.remove([file.path for file in storage.match(storage.join(glob.escape(folder), "**"))])
 
 
 def beam_flags(options: Any) -> list[str]:
@@ -34,7 +74,7 @@ def beam_flags(options: Any) -> list[str]:
     return parse(flags, (), name="mreclat", description="", examples="")[1] if flags else []
 
 
-def run_job(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Result:
+def _run(job: Any, data: Any, flags: Sequence[str], scratch: str) -> Result:
     table, staged = None, storage.join(scratch, "baskets.parquet")
     if data is not None:
         for name, _, default in FileOptions.declared():
@@ -54,10 +94,7 @@ def run_job(job: MiningJob, data: Any, flags: Sequence[str], scratch: str) -> Re
             replace(job, source=replace(job.source, input=(staged,))).build(pipeline, folder)
 
     with result_folder(job.output) as folder:
-        try:
-            run_graph(lambda pipeline: build(pipeline, folder), flags)
-        finally:
-            storage.remove([staged])
+        run_graph(lambda pipeline: build(pipeline, folder), flags)
         return Result.of(SavedResult.open(folder.path))
 
 
