@@ -1,6 +1,7 @@
 """Reusable Beam transforms for frequent itemset mining."""
 
 from transforms.apriori import Apriori
+from transforms.count_itemsets import CountItemsets
 from transforms.counting.blocks import Block
 from transforms.counting.item_counts import CountItems
 from transforms.counting.pair_counts import CountPairs, PairCounts
@@ -24,6 +25,7 @@ __all__ = [
     "AssociationRules",
     "Block",
     "CountItems",
+    "CountItemsets",
     "CountPairs",
     "EclatPerGroup",
     "EmitPairs",
