@@ -39,6 +39,10 @@ class ItemsetQuery:
     tree: ItemsetTree
     expected_baskets: int = 0
 
+    def __post_init__(self) -> None:
+        if len(self.names) != self.tree.item_count:
+            raise ValueError(f"The tree has {self.tree.item_count} items, but there are {len(self.names)} names.")
+
     @classmethod
     def of(cls, itemsets: Lists, names: pa.Array, expected_baskets: int = 0) -> Self:
         """From lists of positions in `names`, for items whose counts are not known.

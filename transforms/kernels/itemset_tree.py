@@ -56,6 +56,8 @@ class ItemsetTree(NamedTuple):
     ) -> "ItemsetTree":
         """From lists of ranks, in any order. Counting is fastest if ranks rise with the items' counts.
 
+        Only the length of `item_counts` is used, and `baskets` is not: each block's own counts choose its layouts.
+
         With a border, the itemsets must be closed under subsets, though single items need not be listed. The border is
         folded to fit `most_counters`, but each node keeps its own counter and one for its border.
         """

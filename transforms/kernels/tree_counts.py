@@ -16,16 +16,20 @@ BLOCK_CELLS = 1 << 23
 _MOST_BLOCK_CELLS = 1 << 27  # Places in the arenas are int32.
 _MOST_NARROW_COUNT = np.iinfo(np.int32).max
 _LEAST_WORDS = 1 << 16
+# A block is long enough once the walk over the counters is a small part of its cost. Longer ones only miss the cache.
+_CELLS_PER_COUNTER, _CACHED_CELLS = 4, 1 << 21
 
 
 class TreeCounter:
     """Give it baskets with `add`, then take `counters()`, which can be summed with those of other baskets.
 
-    It joins baskets into blocks of `block_cells` items. It needs about 16 bytes for each of those, and 4 a counter.
+    It joins baskets into blocks of up to `block_cells` items. Beside the tree, it needs about 20 bytes for each of
+    those items, and 4 for each node and each counter.
     """
 
     def __init__(self, tree: ItemsetTree, block_cells: int = BLOCK_CELLS) -> None:
-        self._tree, self._block_cells = tree, min(max(block_cells, 1), _MOST_BLOCK_CELLS)
+        enough = max(_CELLS_PER_COUNTER * tree.counter_count, _CACHED_CELLS)
+        self._tree, self._block_cells = tree, min(max(block_cells, 1), enough, _MOST_BLOCK_CELLS)
         by_item = tree.item_count + 1
         self._counters, self._carried = np.zeros(tree.counter_count, np.int32), np.zeros(0, np.int64)
         self._tallies, self._cells = np.zeros(by_item, TALLY), 0
@@ -106,7 +110,10 @@ class TreeCounter:
 
 
 def _first_dense(branches: np.ndarray, counts: np.ndarray, row_count: int, most_words: int) -> int:
-    """The first item whose itemsets are counted in bitmaps of the whole block. Those of earlier items use rows."""
+    """The first item whose itemsets are counted in bitmaps of the whole block. Those of earlier items use rows.
+
+    It is the cheapest choice whose bitmaps fit `most_words`, by the block's own counts, so no estimate can mislead it.
+    """
     later_cells = (counts.sum() - np.cumsum(counts)) / row_count
     as_rows = (branches["joins"] > 0) * counts * (2 * costs.DISTANT_ROW + 3 * costs.CELL * later_cells)
     below = np.minimum(branches["joins_below"] * costs.VECTOR, branches["distinct_items"] * costs.COMPRESSED_VECTOR)

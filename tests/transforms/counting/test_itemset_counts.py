@@ -69,3 +69,8 @@ def test_parts_and_shards_stay_small(workers):
     part_bytes, bundles = 8 * counters_per_part(workers), 4 * workers
     assert part_bytes <= 2 << 20
     assert part_bytes * bundles <= 256 << 20
+
+
+def test_names_must_match_the_tree():
+    with pytest.raises(ValueError, match="2 items, but there are 3 names"):
+        ItemsetQuery(text.strings("abc"), query_with_border([["a", "b"]], [["a"]]).tree)

@@ -119,6 +119,28 @@ def test_the_bound_is_the_highest_count_in_the_border_and_folding_never_lowers_i
         assert highest <= tree.border_bound(in_many) <= (highest if most_counters == whole.counter_count else np.inf)
 
 
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_the_walk_goes_on_after_its_arenas_have_grown(seed, monkeypatch):
+    baskets, item_count, frequent, _ = proposals_of(seed)
+    tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
+    roomy, depths, walk = counters_of(tree, baskets), [], tree_counts.walk
+
+    def walk_with_no_spare_room(tree, space, depth, counters):
+        depths.append(depth)
+        cells, words = needs.pop() if needs else space.stack[0][["cells_stop", "words_stop"]].item()
+        depth, *needed = walk(
+            tree, space._replace(cells=space.cells[:cells], words=space.words[:words]), depth, counters
+        )
+        if depth != tree_counts.DONE:
+            needs.append((max(cells, needed[0]), max(words, needed[1])))
+        return depth, *needed
+
+    needs = []
+    monkeypatch.setattr(tree_counts, "walk", walk_with_no_spare_room)
+    assert np.array_equal(counters_of(tree, baskets), roomy)
+    assert max(depths) > 0
+
+
 def test_the_counters_of_separate_workers_add_up():
     baskets, item_count, frequent, _ = proposals_of(2)
     tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
