@@ -1,5 +1,6 @@
-"""Writes a report, and never over a file that is something else."""
+"""Writes a report to a file, never over one that is something else, or gives it as HTML for a notebook."""
 
+import html
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,6 +41,15 @@ def write_report(summary: dict[str, Any], tables: Mapping[str, Batches], options
     with storage.create(path) as stream:
         stream.write(page)
     return digest
+
+
+def notebook_report(summary: dict[str, Any], tables: Mapping[str, Batches], options: PageOptions) -> str:
+    """The page as a string for `_repr_html_`. A frame keeps its styles and scripts apart from the notebook's."""
+    page = page_of(summary, digest_of(summary, tables, options.max_rules))
+    return (
+        '<iframe title="Report" sandbox="allow-scripts allow-downloads" style="width: 100%; height: 800px; border: 0" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
+    )
 
 
 def _check_free(path: str, overwrite: bool) -> None:
