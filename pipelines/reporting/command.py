@@ -22,7 +22,7 @@ class Reported(Options):
 
 
 class _ReportCommand(Command):
-    """Its `job` is a plain function."""
+    """A command whose `job` is a plain function, with no Beam graph to build."""
 
     def _run(self, argv: Sequence[str]) -> None:
         options, _ = arguments.parse(
@@ -40,7 +40,7 @@ def _report(source: Reported, page: PageOptions) -> Any:
     print(f"Wrote {printable(str(page.output))}.")
     for name, rows in digest.rows.items():
         if len(rows) < saved.summary[name]:
-            print(f"It lists the best {len(rows):,} of {saved.summary[name]:,} {name}.")
+            print(f"It lists {len(rows):,} of {saved.summary[name]:,} {name}.")
 
 
 REPORT = _ReportCommand(

@@ -7,87 +7,125 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, SIDES, RowOrder, tables_of
-from pipelines.reporting.tallies import BestRows, CommonestItems, RuleDensity, commonest, support_curve, value_counts
+from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, SIDES, RowOrder
+from pipelines.reporting import wording
+from pipelines.reporting.changes import TRENDS, with_changes
+from pipelines.reporting.tallies import (
+    BestRows,
+    CommonestItems,
+    FirstBaskets,
+    RuleDensity,
+    commonest,
+    support_curve,
+    value_counts,
+)
 from transforms.results.tables import Row
 
 MOST_ITEMS = 15
-MOST_ROWS = 2000
+MOST_ITEMSETS = 2000
+MOST_RECOMMENDATIONS = 20_000
 
-RULE_ORDERS = (
-    RULES_BY_LIFT,
-    RowOrder(("confidence", "count", "lift"), SIDES),
-    RowOrder(("count", "confidence", "lift"), SIDES),
-)
-_BY_CONFIDENCE = RowOrder(("confidence", "lift"), ("basket", "item"))
+# A page that cannot hold every row takes the first in several orders, since the highest lifts belong to rare items.
+ORDERS = {
+    "rules": {
+        "lift": RULES_BY_LIFT,
+        "confidence": RowOrder(("confidence", "count", "lift"), SIDES),
+        "support": RowOrder(("count", "confidence", "lift"), SIDES),
+    },
+    "itemsets": {"support": ITEMSETS_BY_COUNT},
+}
+# The columns of items in each table, each with the column that counts their baskets.
+_COUNTS = {"rules": {side: f"{side}_count" for side in SIDES}, "itemsets": {"items": "count"}}
 
 Batches = Iterable[pa.RecordBatch]
 
 
 @dataclass
 class Digest:
-    """`rows` and `curves` go by table. `items` are the commonest, or the most often recommended."""
+    """`rows`, `orders` and `trends` go by table. `items` are the commonest, or the most often recommended."""
 
     rows: dict[str, list[Row]] = field(default_factory=dict)
-    curves: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    orders: dict[str, list[str]] = field(default_factory=dict)  # What chose the rows, if some are left out.
+    trends: dict[str, dict[str, int]] = field(default_factory=dict)  # How many rows of a scored result have each.
+    curve: list[Row] = field(default_factory=list)
     items: dict[str, int] = field(default_factory=dict)
-    rules_per_order: int | None = None  # This and `density` are set only if some rules are left out.
-    density: dict[str, Any] | None = None
+    density: dict[str, Any] | None = None  # Set only if some rules are left out.
 
 
 def digest_of(summary: dict[str, Any], tables: Mapping[str, Batches], max_rules: int) -> Digest:
     """`tables` lacks those that were only counted."""
-    digest = Digest()
-    if summary.get("rules") and "rules" in tables:
-        _add_rules(digest, summary, tables["rules"], max_rules)
-    # After the rules, since itemsets know more about single items.
-    if summary["itemsets"] and "itemsets" in tables:
-        _add_itemsets(digest, summary, tables["itemsets"])
-    if summary.get("recommendations"):
+    digest, rows_by_count = Digest(), {}
+    # Itemsets come second, so that their figures for single items replace the rules' rougher ones.
+    for name, limit in (("rules", max_rules), ("itemsets", MOST_ITEMSETS)):
+        if summary.get(name) and name in tables:
+            rows_by_count[name] = _add_table(digest, summary, name, tables[name], limit)
+    if rows_by_count and not summary.get("scored"):
+        digest.curve = support_curve(rows_by_count, summary["min_count"])
+    if summary.get("recommendations") and "recommendations" in tables:
         _add_recommendations(digest, summary, tables["recommendations"])
     return digest
 
 
-def _add_itemsets(digest: Digest, summary: dict[str, Any], batches: Batches) -> None:
-    best = BestRows(tables_of(summary)["itemsets"].schema, ITEMSETS_BY_COUNT, MOST_ROWS)
-    items, by_count = CommonestItems(MOST_ITEMS), Counter[int]()
-    for batch in batches:
-        best.add(batch)
-        items.add(batch["items"], batch["count"])
-        by_count.update(value_counts(batch["count"]))
-    # The fimi format does not sort an itemset's items.
-    digest.rows["itemsets"] = [row | {"items": sorted(row["items"])} for row in best.rows.to_pylist()]
-    digest.curves["itemsets"] = support_curve(by_count, summary["min_count"])
-    digest.items = items.counts
-
-
-def _add_rules(digest: Digest, summary: dict[str, Any], batches: Batches, max_rules: int) -> None:
-    """The highest lifts belong to rare items, so a page that cannot hold every rule takes the best in three orders."""
-    is_cut = summary["rules"] > max_rules
-    orders = RULE_ORDERS if is_cut else RULE_ORDERS[:1]
-    best = [BestRows(tables_of(summary)["rules"].schema, order, max_rules // len(orders)) for order in orders]
-    density = RuleDensity(summary["min_count"] / summary["baskets"], summary["options"]["min_confidence"])
-    items, by_count = CommonestItems(MOST_ITEMS), Counter[int]()
-    for batch in batches:
-        density.add(batch)
-        for tally in best:
+def _add_table(digest: Digest, summary: dict[str, Any], name: str, batches: Batches, limit: int) -> Counter[int]:
+    """Adds the rules or the itemsets, and returns the number of rows that have each count."""
+    is_cut = summary[name] > limit
+    density = _empty_density(summary) if is_cut and name == "rules" else None
+    items, by_count, trends = CommonestItems(MOST_ITEMS), Counter[int](), Counter[str]()
+    best: dict[str, BestRows] = {}
+    for batch in filter(len, batches):
+        if "saved_count" in batch.schema.names:
+            batch = with_changes(batch, summary)
+            trends.update(value_counts(batch["trend"]))
+        best = best or _empty_selections(name, batch.schema, limit, is_cut)
+        for tally in filter(None, [*best.values(), density]):
             tally.add(batch)
-        for side in SIDES:
-            items.add(batch[side], batch[f"{side}_count"])
+        for lists, counts in _COUNTS[name].items():
+            items.add(batch[lists], batch[counts])
         by_count.update(value_counts(batch["count"]))
-    rows = RULES_BY_LIFT.sorted(pa.concat_tables(tally.rows for tally in best)).to_pylist()
-    digest.rows["rules"] = list({tuple(tuple(row[side]) for side in SIDES): row for row in rows}.values())
-    digest.curves["rules"] = support_curve(by_count, summary["min_count"])
+    digest.rows[name] = _distinct(pa.concat_tables(tally.rows for tally in best.values()), name)
     digest.items = items.counts
     if is_cut:
-        digest.rules_per_order, digest.density = max_rules // len(orders), density.described()
+        digest.orders[name] = list(best)
+    if density:
+        digest.density = density.described()
+    if trends:
+        digest.trends[name] = {trend: trends[trend] for trend in TRENDS}
+    return by_count
+
+
+def _empty_density(summary: dict[str, Any]) -> RuleDensity:
+    if summary.get("scored"):  # No threshold applies.
+        return RuleDensity(1 / max(summary["baskets"], 1), 0)
+    return RuleDensity(summary["min_count"] / summary["baskets"], summary["options"].get("min_confidence") or 0)
+
+
+def _empty_selections(name: str, schema: pa.Schema, limit: int, is_cut: bool) -> dict[str, BestRows]:
+    """Shares the limit among the orders."""
+    orders, texts = dict(ORDERS[name]), tuple(_COUNTS[name])
+    if "value" in schema.names:
+        orders["value"] = RowOrder(("value", "count"), texts)
+    if "z_score" in schema.names:
+        orders |= dict.fromkeys(("rise", "fall"), RowOrder(("z_score", "saved_count"), texts))
+    chosen = list(orders)[: limit if is_cut else 1]
+    return {
+        title: BestRows(schema, orders[title], limit // len(chosen), lowest_first=title == "fall") for title in chosen
+    }
+
+
+def _distinct(table: pa.Table, name: str) -> list[Row]:
+    """Each row once, in the table's first order."""
+    rows = next(iter(ORDERS[name].values())).sorted(table).to_pylist()
+    # The fimi format does not sort an itemset's items.
+    rows = [row | {lists: sorted(row[lists]) for lists in _COUNTS[name]} for row in rows]
+    texts = [column.name for column in table.schema if column.type == pa.string() or column.name in _COUNTS[name]]
+    return list({repr([row[column] for column in texts]): row for row in rows}.values())
 
 
 def _add_recommendations(digest: Digest, summary: dict[str, Any], batches: Batches) -> None:
-    best = BestRows(tables_of(summary)["recommendations"].schema, _BY_CONFIDENCE, MOST_ROWS)
+    first = FirstBaskets(max(MOST_RECOMMENDATIONS, summary["options"]["top_n"]))
     by_item = Counter[str]()
-    for batch in batches:
-        best.add(batch)
+    for batch in filter(len, batches):
+        first.add(batch)
         by_item.update(value_counts(batch["item"]))
-    digest.rows["recommendations"] = best.rows.to_pylist()
+    digest.rows["recommendations"] = wording.without_folders(summary, first.rows())
     digest.items = commonest(by_item, MOST_ITEMS)

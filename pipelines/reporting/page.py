@@ -4,8 +4,10 @@ import base64
 import hashlib
 import math
 from importlib import resources
+from itertools import chain
 from typing import Any
 
+from pipelines.jobs.result_tables import SIDES
 from pipelines.reporting import wording
 from pipelines.reporting.digest import Digest
 from pipelines.reporting.rendering import render
@@ -13,7 +15,17 @@ from transforms.results.tables import Row
 
 MARK = "MREclat report"
 
-_SCRIPTS = ("text.js", "tables.js", "charts.js", "page.js")
+_SCRIPTS = (
+    "text.js",
+    "columns.js",
+    "search.js",
+    "filters.js",
+    "csv.js",
+    "tables.js",
+    "charts.js",
+    "views.js",
+    "page.js",
+)
 
 
 def page_of(summary: dict[str, Any], digest: Digest) -> str:
@@ -41,21 +53,32 @@ def _data(summary: dict[str, Any], digest: Digest) -> dict[str, Any]:
     """All that the scripts read."""
     return {
         "baskets": summary["baskets"],
-        "noun": wording.itemsets_noun(summary),
+        "noun": wording.itemset_noun(summary) + "s",
+        "labels": _for_json(_labels(summary, digest)),
         "items": _for_json(list(digest.items.items())),
         "itemsAre": _meaning_of_items(summary),
         "lengths": [(int(length), wording.number(count), math.log10(count)) for length, count in _lengths(summary)],
-        "curves": digest.curves,
+        "curve": [row | {"support": wording.min_support(row["count"], summary["baskets"])} for row in digest.curve],
         "density": digest.density,
         "graph": _graph(digest.rows.get("rules")),
         "groups": _loads(summary.get("groups", [])),
         "levels": summary.get("levels", []),
-        "tables": {name: _table(rows) for name, rows in digest.rows.items()},
+        "tables": {name: _table(rows, summary[name]) for name, rows in digest.rows.items()},
     }
 
 
+def _labels(summary: dict[str, Any], digest: Digest) -> list[tuple[str, str]]:
+    """Only the labels of items that are on the page."""
+    shown = {*digest.items}
+    for row in chain(*digest.rows.values()):
+        shown.update([row.get("item", "")], *(row.get(name, ()) for name in ("items", *SIDES)))
+    return sorted((item, label) for item, label in summary.get("labels", {}).items() if item in shown and label)
+
+
 def _lengths(summary: dict[str, Any]) -> list[tuple[str, int]]:
-    return [(length, count) for length, count in summary["itemsets_by_length"].items() if count]
+    """An evaluation says nothing of itemsets."""
+    by_length = {} if "evaluation" in summary else summary.get("itemsets_by_length", {})
+    return [(length, count) for length, count in by_length.items() if count]
 
 
 def _meaning_of_items(summary: dict[str, Any]) -> str:
@@ -83,8 +106,13 @@ def _loads(groups: list[Row]) -> list[Row]:
     ]
 
 
-def _table(rows: list[Row]) -> dict[str, Any]:
-    return {"columns": list(rows[0]), "rows": [_for_json(list(row.values())) for row in rows]}
+def _table(rows: list[Row], total: int) -> dict[str, Any]:
+    return {
+        "total": total,
+        "columns": list(rows[0]),
+        "numbers": [name for name, value in rows[0].items() if isinstance(value, int | float)],
+        "rows": [_for_json(list(row.values())) for row in rows],
+    }
 
 
 def _for_json(value: Any) -> Any:

@@ -17,7 +17,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": wording.number, "percent": wording.percent, "visible": wording.visible}
+    for spell in (wording.number, wording.percent, wording.ratio, wording.visible):
+        environment.filters[spell.__name__] = spell
     environment.globals["wording"] = wording
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
     return environment

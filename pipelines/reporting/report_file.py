@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.reporting.digest import RULE_ORDERS, Batches, Digest, digest_of
+from pipelines.reporting.digest import ORDERS, Batches, Digest, digest_of
 from pipelines.reporting.page import MARK, page_of
 from transforms import option_types as types
 from transforms.errors import UserError
@@ -23,7 +23,7 @@ class PageOptions(Options):
     output: str | None = option(None, types.path, "FILE.html", "The file to write, local or gs://.")
     max_rules: int = option(
         6000,
-        whole_number(len(RULE_ORDERS), 100_000),
+        whole_number(len(ORDERS["rules"]), 100_000),
         "N",
         "The most rules on the page. Of more, it holds the best by lift, by confidence and by support.",
     )

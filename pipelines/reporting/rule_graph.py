@@ -41,10 +41,15 @@ def _items_of(rule: Row) -> list[str]:
 
 
 def _strongest(rules: Sequence[Row]) -> list[int]:
-    """The highest lifts are mostly the same few items rearranged, so among many rules each must bring a new item."""
+    """The highest lifts are mostly the same few items rearranged, so among many rules each must bring a new item.
+
+    A scored rule that failed, or that no basket holds, is never drawn.
+    """
     chosen: list[int] = []
-    edges: list[str] = []  # The item at the end of each.
+    edges: list[str] = []  # The item at the end of each edge.
     for number, rule in enumerate(rules):
+        if not rule["count"] or rule.get("trend") == "failed":
+            continue
         if len(rules) > _MOST_RULES and set(_items_of(rule)) <= set(edges):
             continue
         edges += _items_of(rule)

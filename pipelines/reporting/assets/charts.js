@@ -64,12 +64,17 @@ function liftColours(rules, among, width) {
 /** A rule's hover is a tooltip of the page's own, made on demand: wrapping thousands of texts would hold up the page. */
 const withRuleHover = (trace, rules) => ({ ...trace, hoverinfo: "none", customdata: rules.map((rule) => rule.number) });
 
-function explainRulesOnHover(place, rules) {
+/** Each dot that has a row number says its rule in words on hover, and leads to its row on a click or a tap. */
+function linkDots(place, listing) {
   const tooltip = element("div", { className: "tooltip", hidden: true });
   place.parentElement.append(tooltip);
   place.on("plotly_unhover", () => (tooltip.hidden = true));
+  place.on("plotly_click", ({ points: [point] }) => {
+    tooltip.hidden = true;
+    listing.reveal(listing.rows[point.customdata]);
+  });
   place.on("plotly_hover", ({ points: [point] }) => {
-    const rule = rules[point.customdata];
+    const rule = listing.rows[point.customdata];
     tooltip.textContent = `${sentence(rule)} Support ${share(rule.support)}.`;
     tooltip.hidden = false;
     const left = point.bbox.x0 - tooltip.offsetWidth / 2;
@@ -88,11 +93,11 @@ function itemsChart({ items, itemsAre, baskets }, width) {
     x: items.map(([, count]) => count),
     y: items.map((_, place) => place),
     marker: { color: colour("wash"), cornerradius: 4 },
-    hovertext: items.map(([item, count]) => `${hover(item)}<br>${floor}${whole(count)} baskets`),
+    hovertext: items.map(([item, count]) => `${hover(nameOf(item))}<br>${floor}${whole(count)} baskets`),
   };
   // Names lie on their bars, where there is room for long ones, and where no axis can take them for numbers or dates.
   const annotations = items.flatMap(([item, count], place) => [
-    label(place, 0, forPlotly([shortened(item, width - 75)]), { xanchor: "left", xshift: 5 }),
+    label(place, 0, forPlotly([shortened(nameOf(item), width - 75)]), { xanchor: "left", xshift: 5 }),
     label(place, 1, figure(count), { xanchor: "right", font: { color: colour("muted") } }),
   ]);
   const xaxis = axis("", { visible: false, range: [0, (items[0][1] * width) / (width - 60)] });
@@ -119,25 +124,30 @@ function lengthsChart({ lengths, noun }, width) {
   return [[bars], { xaxis, yaxis: axis("", ticks), bargap: lengths.length < 3 ? 0.6 : 0.2 }];
 }
 
-function curvesChart({ curves, baskets, noun }, width) {
+function curvesChart({ curve, curvePlace, baskets, noun }, width) {
   const lines = [["itemsets", noun, "main"], ["rules", "rules", "second"]]
-    .filter(([table]) => curves[table])
-    .map(([table, name, shade]) => ({
-      name: titleOf(name),
-      mode: curves[table].length < 20 ? "lines+markers" : "lines",
-      x: curves[table].map(([count]) => count / baskets),
-      y: curves[table].map(([, rows]) => rows),
-      line: { color: colour(shade), width: 2.5, shape: "vh" },
-      hovertext: curves[table].map(
-        ([count, rows]) => `${whole(rows)} ${name} at ${share(count / baskets)}<br>(--min_count ${count})`,
-      ),
-    }));
+    .filter(([table]) => table in curve[0])
+    .map(([table, name, shade]) => {
+      const steps = curve.filter((step) => step[table]);
+      return {
+        name: titleOf(name),
+        mode: curve.length < 20 ? "lines+markers" : "lines",
+        x: steps.map((step) => step.count / baskets),
+        y: steps.map((step) => step[table]),
+        line: { color: colour(shade), width: 2.5, shape: "vh" },
+        hovertext: steps.map((step) => `${counted(step[table], name)} at ${step.support}<br>(--min_count ${step.count})`),
+      };
+    });
+  const x = curve[curvePlace].count / baskets;
+  const chosen = { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: colour("muted"), width: 1, dash: "dot" } };
   const xaxis = logAxis("Minimum support", lines.flatMap((line) => line.x), percent, Math.ceil(width / 60));
-  return [lines, { xaxis, yaxis: logAxis("", lines.flatMap((line) => line.y), compact, 8), showlegend: true }];
+  return [lines, { xaxis, yaxis: logAxis("", lines.flatMap((line) => line.y), compact, 8), shapes: [chosen], showlegend: true }];
 }
 
-function scatterChart({ rules, passingRules, density }, width) {
-  const shown = [...passingRules].reverse(); // The highest lifts are drawn last, on top.
+function scatterChart({ rules: all, passingRules, density }, width) {
+  const occurs = (rule) => rule.count > 0; // A logarithmic axis has no place for a support of 0.
+  const rules = all.filter(occurs);
+  const shown = passingRules.filter(occurs).reverse(); // The highest lifts are drawn last, on top.
   const dots = {
     mode: "markers",
     x: shown.map((rule) => rule.support),
@@ -153,6 +163,23 @@ function scatterChart({ rules, passingRules, density }, width) {
     yaxis: axis("Confidence", { tickformat: ".1~%", range: padded(range(confidences)), fixedrange }),
   };
   return [[...(density ? [shading(density)] : []), withRuleHover(dots, shown)], layout];
+}
+
+/** Each rule's confidence on the new baskets against its saved one. On the diagonal, nothing has changed. */
+function changeChart({ rules, passingRules }, width) {
+  const traces = Object.keys(TRENDS).flatMap((trend) => {
+    const shown = passingRules.filter((rule) => rule.trend === trend && rule.antecedent_count);
+    const marker = { size: passingRules.length > 1000 ? 6 : 9, opacity: 0.7, color: colour(trend) };
+    const [x, y] = ["saved_confidence", "confidence"].map((name) => shown.map((rule) => rule[name]));
+    return shown.length ? [withRuleHover({ mode: "markers", name: titleOf(trend), x, y, marker }, shown)] : [];
+  });
+  const shareAxis = (title, name) => {
+    const values = rules.map((rule) => rule[name]).filter(Number.isFinite);
+    return axis(title, { tickformat: ".0%", range: padded(range([...values, 1])), fixedrange: width < NARROW });
+  };
+  const diagonal = { type: "line", x0: 0, y0: 0, x1: 1, y1: 1, line: { color: colour("muted"), width: 1, dash: "dot" } };
+  const [xaxis, yaxis] = [shareAxis("Saved confidence", "saved_confidence"), shareAxis("Confidence now", "confidence")];
+  return [traces, { xaxis, yaxis, shapes: [diagonal], showlegend: true }];
 }
 
 function shading({ supports, confidences, rules }) {
@@ -186,19 +213,20 @@ function graphChart({ graph, rules }, width) {
     withRuleHover({ ...through(places.slice(0, drawn.length)), mode: "markers", marker }, drawn),
   ];
   const labelWidth = (width - (width < NARROW ? 0 : 80)) / columns - 14;
-  const labels = graph.items.map((item) => wrapped(item, labelWidth, 3));
+  const names = graph.items.map((item) => wrapped(nameOf(item), labelWidth, 4));
   const annotations = graph.items.map((item, number) => ({
     x: placeOf(item)[0],
     y: placeOf(item)[1],
-    text: forPlotly(labels[number]),
-    hovertext: hover(item),
+    text: forPlotly(names[number]),
+    hovertext: hover(nameOf(item)),
     showarrow: false,
     captureevents: true,
     borderpad: 3,
     bgcolor: colour(drawn.some((rule) => rule.consequent.includes(item)) ? "wash" : "chip"),
   }));
   const hidden = (end) => axis("", { visible: false, range: [0, end] });
-  const height = Math.max(280, rows * (labels.some((label) => label.length > 2) ? 56 : 44) + (width < NARROW ? 60 : 0));
+  const rowHeight = Math.max(44, 8 + 16 * range(names.map((name) => name.length))[1]);
+  const height = Math.max(280, rows * rowHeight + (width < NARROW ? 60 : 0));
   return [traces, { annotations, height, xaxis: hidden(columns), yaxis: hidden(rows), margin: { l: 0, r: 0, t: 0, b: 0 } }];
 }
 
@@ -235,6 +263,7 @@ const CHARTS = {
   curves: curvesChart,
   graph: graphChart,
   scatter: scatterChart,
+  change: changeChart,
   groups: groupsChart,
   levels: levelsChart,
 };

@@ -1,167 +1,149 @@
 // The tables that sort, filter and turn pages.
 
-const ROWS_PER_PAGE = 10;
-const LISTS = ["items", "antecedent", "consequent"];
-const TEXTS = ["basket", "item"];
-const SHARES = ["support", "confidence"];
-const WHOLE_NUMBERS = ["count", "rank", "length"];
-const RISING_FIRST = ["rank", "p_value"];
+const GROUPS_PER_PAGE = 10;
 
-const folded = (text) => text.normalize("NFC").toLowerCase();
-const chips = (items) => items.flatMap((item) => [element("bdi", { className: "item" }, item), " "]);
-const titleOf = (name) => (name === "p_value" ? "p-value" : name[0].toUpperCase() + name.slice(1).replace("_", " "));
-
-function rowsOf({ columns, rows }) {
-  const typed = (name, value) => (LISTS.includes(name) || TEXTS.includes(name) ? value : Number(value));
-  const cells = (row) => Object.fromEntries(columns.map((name, place) => [name, typed(name, row[place])]));
-  return rows.map((row, number) => ({ number, ...cells(row) }));
+/** The rows in groups, in the order of each group's first row. With no column to group by, each row is a group. */
+function grouped(rows, column = "number") {
+  const groups = new Map();
+  for (const row of rows) (groups.get(row[column]) ?? groups.set(row[column], []).get(row[column])).push(row);
+  return groups;
 }
 
-function numberColumn(name, value = (row) => row[name]) {
-  const format = SHARES.includes(name) ? share : WHOLE_NUMBERS.includes(name) ? whole : decimal;
-  return { name, value, title: titleOf(name), cell: (row) => [format(value(row))] };
-}
-
-function itemsColumn(name, title, items) {
-  return { name, title, isText: true, value: (row) => items(row).join("\0"), cell: (row) => chips(items(row)) };
-}
-
-const COLUMNS = {
-  rules: (names) => [
-    {
-      ...itemsColumn("rule", "If → then", (rule) => [...rule.antecedent, "", ...rule.consequent]),
-      cell: (rule) => [
-        element("span", { className: "antecedent" }, ...chips(rule.antecedent)),
-        element("span", { className: "consequent" }, "→\u00a0", ...chips(rule.consequent)),
-        element("div", { className: "words" }, sentence(rule)),
-      ],
-    },
-    ...names.filter((name) => !LISTS.includes(name) && !name.endsWith("_count")).map((name) => numberColumn(name)),
-  ],
-  itemsets: () => [
-    itemsColumn("items", "Items", (row) => row.items),
-    numberColumn("length", (row) => row.items.length),
-    numberColumn("count"),
-    numberColumn("support"),
-  ],
-  recommendations: () => [
-    { ...itemsColumn("basket", "Basket", (row) => [row.basket]), cell: (row) => [element("bdi", {}, row.basket)] },
-    itemsColumn("consequent", "Item", (row) => [row.item]),
-    itemsColumn("antecedent", "Because it holds", (row) => row.antecedent),
-    ...["rank", "confidence", "lift"].map((name) => numberColumn(name)),
-  ],
-};
-const FIRST_SORTED_BY = { rules: "lift", itemsets: "count", recommendations: "confidence" };
-
-class Listing {
-  /** `onFilter` is called with the rows that pass, whenever a filter changes. */
-  constructor(name, table, onFilter) {
-    this.root = document.getElementById(`${name}-table`);
-    this.form = this.root.querySelector("form");
-    this.rows = this.passing = rowsOf(table);
-    this.name = name;
-    this.onFilter = onFilter;
-    this.columns = COLUMNS[name](table.columns);
-    this.headers = this.columns.map((column) => this.header(column));
-    this.root.querySelector("thead").append(element("tr", {}, ...this.headers));
-    this.form.elements.measure?.append(
-      ...this.columns
-        .filter((column) => !column.isText && !this.form.elements[column.name])
-        .map((column) => new Option(column.title, column.name)),
+/** Sends `change` when what it shows has changed, and `leave` before it takes the reader from elsewhere on the page. */
+class Listing extends EventTarget {
+  constructor(name, table) {
+    super();
+    const root = document.getElementById(`${name}-table`);
+    Object.assign(this, { name, table, root, kind: KINDS[name], rows: rowsOf(table) });
+    this.columns = this.kind.columns(table);
+    this.allGroups = grouped(this.rows, this.kind.groupedBy);
+    this.headers = this.columns.map((column) =>
+      element("th", { scope: "col", className: column.isText ? "text" : "" }, button({ onclick: () => this.sortBy(column) }, column.title)),
     );
-    this.form.addEventListener("input", () => this.filter());
-    this.form.addEventListener("submit", (event) => event.preventDefault());
-    this.form.addEventListener("reset", () => setTimeout(() => this.filter())); // The fields are cleared after the event.
-    this.steps = this.root.querySelectorAll("[data-step]");
-    for (const button of this.steps) button.addEventListener("click", () => this.turnTo(this.page + +button.dataset.step));
-    this.sortBy(this.columns.find((column) => column.name === FIRST_SORTED_BY[name]));
+    this.part("thead").append(element("tr", {}, ...this.headers));
+
+    const form = this.part("form");
+    this.filters = new Filters(form, name, table, this.rows);
+    form.addEventListener("input", () => this.show({ page: 0, marked: null }));
+    form.addEventListener("submit", (event) => event.preventDefault());
+    this.part("[data-clear]").addEventListener("click", () => this.show({ filters: {}, page: 0, marked: null }));
+    this.part("[data-download]").addEventListener("click", () => download(`${name}.csv`, csvOf(table.columns, this.groups.flat())));
+    this.steps = root.querySelectorAll("[data-step]");
+    for (const step of this.steps) step.addEventListener("click", () => this.turnTo(this.view.page + +step.dataset.step));
+
+    const { risesFirst } = this.columns.find((column) => column.name === this.kind.sortedBy);
+    this.firstView = { filters: {}, sortedBy: this.kind.sortedBy, isRising: risesFirst, page: 0, marked: null };
+    this.show(this.firstView);
   }
 
-  header(column) {
-    const button = element("button", { type: "button", onclick: () => this.sortBy(column) }, column.title);
-    return element("th", { scope: "col", className: column.isText ? "text" : "" }, button);
+  part(selector) {
+    return this.root.querySelector(selector);
   }
 
-  sortBy(column) {
-    this.isRising = column === this.sortedBy ? !this.isRising : column.isText || RISING_FIRST.includes(column.name);
-    this.sortedBy = column;
-    for (const header of this.headers) header.removeAttribute("aria-sort");
-    this.headers[this.columns.indexOf(column)].setAttribute("aria-sort", this.isRising ? "ascending" : "descending");
-    this.sort();
+  /** `view` is all that decides what the table shows, so that Back can restore it. This changes some of it. */
+  show(changes) {
+    if (changes.filters) this.filters.values = changes.filters;
+    this.view = { ...this.view, ...changes, filters: this.filters.values };
+    this.passing = this.filters.passing();
+    this.groups = this.sortedGroups();
+    if (!this.hasPage(this.view.page)) this.view.page = 0;
+    this.render();
+    this.dispatchEvent(new Event("change"));
   }
 
   /** Ties keep the order of the result, and an undefined measure goes last either way. */
-  sort() {
-    const sign = this.isRising ? 1 : -1;
-    this.shown = this.passing
-      .map((row) => [this.sortedBy.value(row), row])
+  sortedGroups() {
+    const { value } = this.columns.find((column) => column.name === this.view.sortedBy);
+    const sign = this.view.isRising ? 1 : -1;
+    const rows = this.passing
+      .map((row) => [value(row), row])
       .sort(([a], [b]) => Number.isNaN(a) - Number.isNaN(b) || sign * ((a > b) - (a < b)))
       .map(([, row]) => row);
-    this.turnTo(0);
+    return [...grouped(rows, this.kind.groupedBy).values()].map((group) => group.sort((a, b) => a.number - b.number));
   }
 
-  search(item) {
-    this.form.reset();
-    this.form.elements.text.value = `"${item}"`;
-    this.form.elements.text.focus();
-    this.root.scrollIntoView();
+  sortBy({ name, risesFirst }) {
+    this.show({ sortedBy: name, isRising: name === this.view.sortedBy ? !this.view.isRising : risesFirst, page: 0 });
   }
 
-  filter() {
-    const tests = [...this.itemTests(), ...this.measureTests()];
-    this.passing = this.rows.filter((row) => tests.every((test) => test(row)));
-    this.sort();
-    this.onFilter?.(this.passing);
-  }
-
-  /** Text in double quotes is a whole name. Any other may be part of one, in either case. */
-  itemTests() {
-    const { text, side } = this.form.elements;
-    const wanted = text.value.trim().normalize("NFC");
-    const [wholeName, part] = [wanted.match(/^"(.+)"$/)?.[1], folded(wanted)];
-    const matches = (item) => item === wholeName || folded(item).includes(part);
-    const columns = side?.value ? [side.value] : [...LISTS, ...TEXTS];
-    return wanted ? [(row) => columns.some((name) => [row[name] ?? []].flat().some(matches))] : [];
-  }
-
-  measureTests() {
-    // Moving the decimal point in the text keeps a bound exact: 7 / 100 need not be 0.07.
-    const tests = [...this.form.querySelectorAll("[data-floor]")]
-      .filter((field) => field.value)
-      .map(({ name, value }) => {
-        const [digits, exponent = 0] = value.toLowerCase().split("e");
-        const floor = Number(`${digits}e${exponent - (SHARES.includes(name) ? 2 : 0)}`);
-        return (row) => row[name] >= floor;
-      });
-    const { measure, comparison, bound } = this.form.elements;
-    if (bound?.value) {
-      const [name, limit, isFloor] = [measure.value, bound.valueAsNumber, comparison.value === "least"];
-      tests.push((row) => (isFloor ? row[name] >= limit : row[name] <= limit));
-    }
-    return tests;
+  hasPage(page) {
+    return page === 0 || (page > 0 && page * GROUPS_PER_PAGE < this.groups.length);
   }
 
   turnTo(page) {
-    const exists = (other) => other === 0 || (other > 0 && other * ROWS_PER_PAGE < this.shown.length);
-    if (!exists(page)) return;
-    this.page = page;
-    const start = page * ROWS_PER_PAGE;
-    const rows = this.shown.slice(start, start + ROWS_PER_PAGE);
-    this.root.querySelector("tbody").replaceChildren(...rows.map((row) => this.line(row)));
-    const among = this.shown.length < this.rows.length ? ` that match, among ${whole(this.rows.length)}` : "";
-    this.root.querySelector("[role=status]").textContent = rows.length
-      ? `${whole(start + 1)}–${whole(start + rows.length)} of ${whole(this.shown.length)}${among}`
-      : `No ${this.name} on this page match.`;
-    // A button that is truly disabled would drop the keyboard's focus.
-    for (const button of this.steps) button.setAttribute("aria-disabled", !exists(page + +button.dataset.step));
+    if (this.hasPage(page)) this.show({ page });
   }
 
-  line(row) {
+  /** Takes the reader to the table, with only these filters. */
+  open(filters) {
+    this.dispatchEvent(new Event("leave"));
+    this.show({ filters, page: 0, marked: null });
+    goTo(this.root);
+  }
+
+  /** Takes the reader to one row. Filters that would hide it are cleared. */
+  reveal(row) {
+    this.dispatchEvent(new Event("leave"));
+    if (!this.passing.includes(row)) this.show({ filters: {} });
+    const place = this.groups.findIndex((group) => group.includes(row));
+    this.show({ page: Math.floor(place / GROUPS_PER_PAGE), marked: row.number });
+    goTo(this.part("[aria-current]"), "center");
+  }
+
+  /** On paper there are no pages to turn, so every row that passes is shown. */
+  render(forPrint = false) {
+    const { page, sortedBy, isRising } = this.view;
+    const start = forPrint ? 0 : page * GROUPS_PER_PAGE;
+    const groups = forPrint ? this.groups : this.groups.slice(start, start + GROUPS_PER_PAGE);
+    const body = this.part("tbody");
+    body.replaceChildren();
+    for (const group of groups) body.append(...group.map((row) => this.line(row, group)));
+    for (const [place, header] of this.headers.entries()) {
+      if (this.columns[place].name === sortedBy) header.setAttribute("aria-sort", isRising ? "ascending" : "descending");
+      else header.removeAttribute("aria-sort");
+    }
+    this.part("[role=status]").textContent = groups.length ? this.whichRows(start, groups.length) : this.whyEmpty();
+    this.part(".filters-in-words").textContent = `Filters: ${this.filters.active.map(({ words }) => words).join("; ") || "none"}`;
+    this.part("[data-download]").textContent = `Download ${counted(this.passing.length, "rows")} as CSV`;
+    // A button that is truly disabled would drop the keyboard's focus.
+    for (const step of this.steps) step.setAttribute("aria-disabled", !this.hasPage(page + +step.dataset.step));
+  }
+
+  whichRows(start, shown) {
+    const among = this.passing.length < this.rows.length ? ` that match, among ${whole(this.allGroups.size)}` : "";
+    return `${this.kind.groupedBy ? "Baskets " : ""}${whole(start + 1)}–${whole(start + shown)} of ${whole(this.groups.length)}${among}`;
+  }
+
+  whyEmpty() {
+    const [held, total] = [this.rows.length, this.table.total];
+    const cut = held < total ? ` This page holds only ${whole(held)} of the result's ${counted(total, this.name)}.` : "";
+    return `No ${this.name} match. ${this.filters.whyEmpty()}${cut}`;
+  }
+
+  line(row, group) {
     const cells = this.columns.map((column) => {
-      const cell = element("td", { className: `${column.name}${column.isText ? " text" : ""}` }, ...column.cell(row));
-      if (!column.isText || column.name === "antecedent") cell.dataset.label = column.title;
+      const content = column.name === this.kind.groupedBy ? this.groupName(row, group) : column.cell(row);
+      const cell = element("td", { className: `${column.name}${column.isText ? " text" : ""}` }, ...content);
+      if (!column.isText || column.name === "because") cell.dataset.label = column.title;
       return cell;
     });
-    return element("tr", {}, ...cells);
+    const line = element("tr", { className: row === group.at(-1) ? "" : "continues" }, ...cells);
+    if (row.number === this.view.marked) line.setAttribute("aria-current", "true");
+    return line;
   }
+
+  /** Only a group's first row names it, and says if filters hide some of the others. */
+  groupName(row, group) {
+    if (row !== group[0]) return [];
+    const key = row[this.kind.groupedBy];
+    const { length } = this.allGroups.get(key);
+    return [element("bdi", {}, key), ...(group.length < length ? [element("small", {}, ` ${group.length} of its ${length}`)] : [])];
+  }
+}
+
+/** Moves the keyboard's focus too. */
+function goTo(target, block = "start") {
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView({ block });
 }

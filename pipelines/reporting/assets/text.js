@@ -4,27 +4,55 @@
 const formatter = (options) => new Intl.NumberFormat("en-US", options).format;
 const whole = formatter({});
 const percent = formatter({ style: "percent", maximumSignificantDigits: 3 });
-const evenPercent = formatter({ style: "percent", minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
-const twoPlaces = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const inWords = new Intl.ListFormat("en-GB");
+const TWO_PLACES = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+const TWO_FIGURES = { minimumSignificantDigits: 2, maximumSignificantDigits: 2 };
+const THREE_FIGURES = { minimumSignificantDigits: 3, maximumSignificantDigits: 3 };
+const orDash = (format) => (value) => (Number.isNaN(value) ? "–" : format(value));
+const counted = (count, noun) => `${whole(count)} ${count === 1 ? noun.replace(/s$/, "") : noun}`;
 
-function decimal(value) {
-  if (Number.isNaN(value)) return "–";
-  const size = Math.abs(value);
-  if (size === 0 || size >= 0.1) return twoPlaces(value);
-  return size >= 1e-4 ? value.toPrecision(2) : value.toExponential(1);
+function decimalFormat(roundingMode) {
+  const [large, small, tiny] = [TWO_PLACES, TWO_FIGURES, { ...TWO_FIGURES, notation: "scientific" }].map((digits) =>
+    formatter({ ...digits, roundingMode }),
+  );
+  return orDash((value) => {
+    const size = Math.abs(value);
+    return (size === 0 || size >= 0.1 ? large : size >= 1e-4 ? small : tiny)(value).toLowerCase();
+  });
 }
 
-/** Rounding must not make a rule with exceptions look certain. */
-const share = (value) => evenPercent(value < 1 ? Math.min(value, 0.999) : value);
+// A figure that is given back as a threshold must keep the row that it was read from. So measures are rounded down,
+// and p-values, whose threshold is a maximum, are rounded up.
+const roundedDownPercent = formatter({ style: "percent", ...THREE_FIGURES, roundingMode: "floor" });
+const share = orDash((value) => (value ? roundedDownPercent(value) : "0%"));
+const decimal = decimalFormat("floor");
+const probability = decimalFormat("ceil");
+const amount = orDash(formatter(TWO_PLACES));
+const signed = formatter({ ...THREE_FIGURES, signDisplay: "exceptZero" });
+const points = orDash((change) => `${change ? signed(change * 100) : 0} pt`);
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const labels = new Map(data.labels);
+
+/** Two items may have one label, so the item itself is always part of the name. */
+const nameOf = (item) => (labels.has(item) ? `${labels.get(item)} (${item})` : item);
+
+function chip(item) {
+  const parts = labels.has(item) ? [element("bdi", {}, labels.get(item)), " ", element("small", {}, item)] : [item];
+  return element("bdi", { className: "item" }, ...parts);
+}
+
+const chips = (items) => items.flatMap((item) => [chip(item), " "]);
 
 /** Keeps right-to-left text from reordering its neighbours. */
 const isolated = (text) => (/[\u0590-\u08ff\ufb1d-\ufeff]/.test(text) ? `\u2068${text}\u2069` : text);
-const named = (items) => inWords.format(items.map((item) => `“${isolated(item)}”`));
+const named = (items) => inWords.format(items.map((item) => `“${isolated(labels.get(item) ?? item)}”`));
 
 function sentence(rule) {
   const [left, right] = [named(rule.antecedent), named(rule.consequent)];
+  if (!rule.antecedent_count) return `No basket holds ${left}.`;
+  if (!rule.count) return `Of the ${counted(rule.antecedent_count, "baskets")} with ${left}, none holds ${right}.`;
   const start = rule.antecedent_count === 1
     ? `The one basket with ${left} also holds`
     : `Of the ${whole(rule.antecedent_count)} baskets with ${left}, ${share(rule.confidence)} also hold`;
@@ -76,3 +104,5 @@ function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+const button = (properties, ...children) => element("button", { type: "button", ...properties }, ...children);

@@ -1,20 +1,25 @@
 """The report's figures against brute force."""
 
+import math
 import random
 from collections import Counter
 from fractions import Fraction
+from itertools import accumulate, chain
 
 import pyarrow as pa
 import pytest
 
 from pipelines import load, mine
 from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT
+from pipelines.reporting import wording
 from pipelines.reporting.digest import MOST_ITEMS, digest_of
-from pipelines.reporting.tallies import BestRows, CommonestItems, support_curve
+from pipelines.reporting.tallies import BestRows, CommonestItems, FirstBaskets, support_curve
 from tests import oracle
 from tests.pipelines.reporting.conftest import BASKETS, MIN_COUNT, data_in, prose_in, rows_in
 from tests.running import rule_counts, write_baskets
+from transforms.options import Threshold
 from transforms.results.itemsets import ITEMSETS
+from transforms.rules.recommending import RECOMMENDATIONS
 
 FREQUENT = oracle.frequent(BASKETS, MIN_COUNT)
 RULES = oracle.rules(BASKETS, MIN_COUNT, 0.5)
@@ -28,9 +33,9 @@ def highest_counts(lists):
     return {item: count for items, count in sorted(lists, key=lambda entry: entry[1]) for item in items}
 
 
-def assert_curve(curve, counts):
-    assert curve[-1][0] == max(counts)
-    assert [rows for _, rows in curve] == [sum(count >= bar for count in counts) for bar, _ in curve]
+def assert_curve(curve, table, counts):
+    assert max(step["count"] for step in curve if step[table]) == max(counts)
+    assert [step[table] for step in curve] == [sum(count >= step["count"] for count in counts) for step in curve]
 
 
 def test_a_whole_result(mined, tmp_path):
@@ -38,8 +43,8 @@ def test_a_whole_result(mined, tmp_path):
     data = data_in(tmp_path / "r.html")
     assert data["items"] == commonest(Counter(item for basket in BASKETS for item in set(basket)))
     assert {length: int(count) for length, count, _ in data["lengths"]} == Counter(map(len, FREQUENT))
-    assert_curve(data["curves"]["itemsets"], FREQUENT.values())
-    assert_curve(data["curves"]["rules"], [counts[0] for counts in RULES.values()])
+    assert_curve(data["curve"], "itemsets", FREQUENT.values())
+    assert_curve(data["curve"], "rules", [counts[0] for counts in RULES.values()])
     assert rule_counts(rows_in(data, "rules")) == RULES
     assert {tuple(row["items"]): row["count"] for row in rows_in(data, "itemsets")} == FREQUENT
     groups = mined.summary["groups"]
@@ -60,8 +65,8 @@ def test_too_many_rules_are_cut_to_the_best_in_each_order(mined, tmp_path):
     mined.report(tmp_path / "r.html", max_rules=21)
     data, expected = data_in(tmp_path / "r.html"), {*first(0, 1, 2), *first(1, 2, 0), *first(2, 1, 0)}
     assert set(rule_counts(rows_in(data, "rules"))) == expected
-    assert f"the best {len(expected)} of {len(RULES):,} rules" in prose_in(tmp_path / "r.html")
-    assert sum(map(sum, data["density"]["rules"])) == data["curves"]["rules"][0][1] == len(RULES)
+    assert f"holds {len(expected)} of {len(RULES):,} rules" in prose_in(tmp_path / "r.html")
+    assert sum(map(sum, data["density"]["rules"])) == data["curve"][0]["rules"] == len(RULES)
 
 
 def test_the_digest_does_not_depend_on_how_rows_are_batched(mined):
@@ -86,10 +91,10 @@ def test_tallies_break_ties_by_text(limit):
 
 def test_a_long_curve_is_thinned_and_stays_exact():
     counts = range(7, 3000)
-    curve = support_curve(Counter(counts), 5)
-    assert curve[0][0] == 5
+    curve = support_curve({"rules": Counter(counts)}, 5)
+    assert curve[0]["count"] == 5
     assert 100 < len(curve) <= 250
-    assert_curve(curve, counts)
+    assert_curve(curve, "rules", counts)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +115,7 @@ def test_item_counts_are_called_exact_only_if_they_are(selection, is_exact, capt
     assert data["items"] == commonest(highest_counts(expected.items()))
     assert data["itemsAre"] == ("exact" if is_exact else "floors")
     assert all(count == FREQUENT[item,] if is_exact else count <= FREQUENT[item,] for item, count in data["items"])
-    assert_curve(data["curves"]["itemsets"], expected.values())
+    assert_curve(data["curve"], "itemsets", expected.values())
     assert caption in prose_in(tmp_path / "r.html")
 
 
@@ -129,7 +134,32 @@ def test_results_made_from_a_saved_one(mined, command, tmp_path):
     advice = load("advice").recommendations
     data = data_in(tmp_path / "advice.html")
     assert data["items"] == commonest(Counter(advice["item"]))
-    assert [row["confidence"] for row in rows_in(data, "recommendations")] == sorted(advice["confidence"])[::-1]
+    expected = sorted(advice.to_dict("records"), key=RECOMMENDATIONS.order.row_key)
+    assert rows_in(data, "recommendations") == expected
+
+
+@pytest.mark.parametrize("limit", [5, 6, 50, 1000])
+def test_recommendations_are_cut_between_baskets_however_the_rows_arrive(limit):
+    rng = random.Random(limit)
+    baskets = [[{"basket": str(key), "rank": rank} for rank in range(1, rng.randint(2, 6))] for key in range(120)]
+    rows = [*chain(*baskets)]
+    first = FirstBaskets(limit)
+    for batch in pa.Table.from_pylist(rng.sample(rows, len(rows))).to_batches(7):
+        first.add(batch)
+    assert first.rows() == rows[: max(end for end in accumulate(map(len, baskets)) if end <= limit)]
+
+
+@pytest.mark.parametrize(
+    ("count", "baskets"), [(10, 9835), (1, 3), (7, 100), (5, 5), (1234, 10**6), (10**11 + 1, 10**12)]
+)
+def test_a_minimum_support_on_the_page_means_the_same_count_when_given_back(count, baskets):
+    assert Threshold(min_support=wording.min_support(count, baskets)).count_among(baskets) == count
+
+
+def test_figures_are_rounded_down():
+    shares = [10 / 9835, 0.29, 0.99999, 1.0, 0.0, math.nan]
+    assert [*map(wording.percent, shares)] == ["0.101%", "29.0%", "99.9%", "100%", "0%", "\N{EN DASH}"]
+    assert [*map(wording.ratio, [8.249, 1.13, 1234.0])] == ["8.24", "1.13", "1,234.00"]
 
 
 def test_the_graph_starts_at_the_highest_lift_and_gives_each_node_a_place_of_its_own(mined, tmp_path):
