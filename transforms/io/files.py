@@ -5,8 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from apache_beam.io.filesystem import FileMetadata
-
 from transforms.errors import UserError
 from transforms.io import storage
 
@@ -17,11 +15,11 @@ _HIDDEN = ("_", ".")
 class InputFile(NamedTuple):
     path: str
     size: int
-    modified: float
+    version: storage.Version
 
     @classmethod
-    def of(cls, metadata: FileMetadata) -> Self:
-        return cls(metadata.path, metadata.size_in_bytes, metadata.last_updated_in_seconds)
+    def of(cls, info: storage.FileInfo) -> Self:
+        return cls(info.path, info.size_in_bytes, info.version)
 
     @property
     def compression(self) -> str | None:
@@ -35,8 +33,7 @@ class InputFile(NamedTuple):
 
     def check_unchanged(self) -> None:
         """A file is read once for each pass, and the passes must agree."""
-        if not storage.exists(self.path) or InputFile.of(storage.describe(self.path)) != self:
-            raise UserError(f"{storage.shown(self.path)} changed while it was being read. Mine a copy of it.")
+        storage.check_unchanged(storage.FileInfo(self.path, self.size, self.version))
 
 
 def find_files(patterns: Iterable[str], output: str | None) -> list[InputFile]:

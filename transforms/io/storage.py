@@ -4,14 +4,28 @@ import contextlib
 import glob
 import importlib
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from types import ModuleType
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata, FileSystem
 from apache_beam.io.filesystems import FileSystems
 
 from transforms.errors import UserError, printable
+
+# Changes whenever a file's bytes do. Compare it only for equality.
+Version = int | float | str
+
+
+class FileInfo(NamedTuple):
+    path: str
+    size_in_bytes: int
+    version: Version
+
+
+def _info(metadata: FileMetadata) -> FileInfo:
+    return FileInfo(metadata.path, metadata.size_in_bytes, metadata.last_updated_in_seconds)
 
 
 def is_local(path: str) -> bool:
@@ -89,14 +103,19 @@ def exists(path: str) -> bool:
         return _system(path).exists(path)
 
 
-def describe(path: str) -> FileMetadata:
+def describe(path: str) -> FileInfo:
     with explained("read", path):
-        return _system(path).metadata(path)
+        return _info(_system(path).metadata(path))
 
 
-def match(pattern: str) -> list[FileMetadata]:
+def check_unchanged(file: FileInfo) -> None:
+    if not exists(file.path) or describe(file.path) != file:
+        raise UserError(f"{shown(file.path)} changed while it was being read. Mine a copy of it.")
+
+
+def match(pattern: str) -> list[FileInfo]:
     with explained("list", pattern.rstrip("/*")):
-        return _system(pattern).match([pattern])[0].metadata_list
+        return [*map(_info, _system(pattern).match([pattern])[0].metadata_list)]
 
 
 def names_in(folder: str) -> list[str]:
@@ -128,6 +147,14 @@ def remove(paths: Sequence[str]) -> None:
             except BeamIOError:
                 if exists(path):
                     raise
+
+
+def remove_tree(folder: str) -> None:
+    """Removes a folder with all that it holds. It need not exist."""
+    if is_local(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+    else:
+        remove([file.path for file in match(glob.escape(folder) + "/**")])
 
 
 def remove_if_empty(folder: str) -> None:

@@ -72,6 +72,11 @@ class ResultFolder:
     def staged(self, name: str) -> str:
         return storage.join(self.path, _STAGING, name)
 
+    @property
+    def scratch(self) -> str:
+        """A folder for this run's temporary files. It goes, with all that it holds, when the run ends."""
+        return self.staged(f"scratch-{self.run_id}")
+
     def commit(self, shards: dict[str, list[str]], summary: dict[str, Any]) -> None:
         """Makes these staged shards, listed by table, the folder's result."""
         if (self.summary() or {}).get("run_id") != self.run_id:
@@ -110,4 +115,5 @@ class ResultFolder:
 
     def _clear_staging(self, run_id: str) -> None:
         storage.remove([self.staged(name) for name in self._own_names(_STAGING) if run_id in name])
+        storage.remove_tree(self.scratch)
         storage.remove_if_empty(storage.join(self.path, _STAGING))
