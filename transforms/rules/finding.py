@@ -131,7 +131,9 @@ class _Job:
         def among(items: tuple[str, ...]) -> np.ndarray:
             return np.array(pc.is_in(vocabulary.names, text.strings(items))) | (not items)
 
-        return Sides(among(self.options.antecedent), among(self.options.consequent), self.longest_consequent)
+        return Sides(
+            among(self.options.antecedent), self.options.may_be_consequents(vocabulary.names), self.longest_consequent
+        )
 
     def summarise(self, *reports: list[_Report]) -> dict[str, Any]:
         every = [report for step in reports for report in step]

@@ -1,9 +1,15 @@
 """The options of rules and recommendations."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from transforms import option_types as types
+from transforms import text
 from transforms.errors import UserError
 from transforms.option_types import Options, one_of, option, whole_number
 from transforms.options import NO_LENGTH_LIMIT
@@ -26,6 +32,13 @@ class RuleOptions(Options):
     )
     consequent: tuple[str, ...] = option(
         (), types.item, "ITEM", "Only these items may stand on the right. Repeat it for more.", repeatable=True
+    )
+    consequent_column: tuple[str, ...] = option(
+        (),
+        types.column,
+        "NAME",
+        "Only the items of this categorical or onehot column may stand on the right. Repeat it for more.",
+        repeatable=True,
     )
     prune_redundant: bool = option(
         False, types.switch, "", "Drop a rule if a part of its left side predicts its right side as confidently."
@@ -50,6 +63,28 @@ class RuleOptions(Options):
     @property
     def extra_measures(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.measure + (() if self.max_p_value is None else ("p_value",))))
+
+    def may_be_consequents(self, names: pa.Array) -> np.ndarray:
+        """Flags the items that `consequent` or `consequent_column` allows, or every item if neither is given."""
+        allowed = np.array(pc.is_in(names, text.strings(self.consequent)))
+        for column in self.consequent_column:
+            allowed |= are_of_column(names, column)
+        return allowed | (not self.consequent and not self.consequent_column)
+
+    def check_layout(self, layout: str | None) -> None:
+        """Refuses `consequent_column` if the baskets were read in a layout whose items do not name their column."""
+        if self.consequent_column and layout not in ("categorical", "onehot"):
+            raise UserError(
+                "--consequent_column is for --layout categorical or onehot, in which each item belongs to a column. "
+                "Give one of those, or name the items with --consequent."
+            )
+
+
+def are_of_column(names: pa.Array, column: str) -> np.ndarray:
+    """Flags the items of a column such as `age`: `age=30`, `age<30`, `30<=age<50`, `age>=50`, or `age` if one-hot."""
+    name, edge = re.escape(column), r"-?\d[\d.e+-]*"
+    pattern = rf"(?s)^({name}(=.*|(<|>=){edge})?|{edge}<={name}<{edge})$"
+    return np.array(pc.match_substring_regex(names, pattern, ignore_case=True))
 
 
 @dataclass(frozen=True, kw_only=True)
