@@ -10,7 +10,7 @@ from transforms.errors import quoted
 
 _MOST_COMPARED = 200
 _MOST_LETTERS_COMPARED = 40
-_LEAST_LIKENESS = 0.6
+_LEAST_LIKENESS = 0.55
 
 
 def nearest_item(item: str, names: pa.Array) -> str | None:
