@@ -38,7 +38,8 @@ def with_changes(batch: pa.RecordBatch, summary: dict[str, Any]) -> pa.RecordBat
 def _z_scores(count: np.ndarray, trials: np.ndarray, saved_count: np.ndarray, saved_share: np.ndarray) -> np.ndarray:
     """The two-proportion z-test: the difference between the new share and the saved one, in standard errors."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        saved_trials = np.round(saved_count / saved_share)
+        # If the saved result was itself scored, a count may be 0. Its trials are then taken to equal the new ones.
+        saved_trials = np.where(saved_count > 0, np.round(saved_count / saved_share), trials)
         pooled = (count + saved_count) / (trials + saved_trials)
         difference = count / trials - saved_share
         error = np.sqrt(pooled * (1 - pooled) * (1 / trials + 1 / saved_trials))

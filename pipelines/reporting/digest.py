@@ -22,7 +22,7 @@ from pipelines.reporting.tallies import (
 from transforms.results.tables import Row
 
 MOST_ITEMS = 15
-MOST_ITEMSETS = 2000
+MOST_ITEMSETS = 6000
 MOST_RECOMMENDATIONS = 20_000
 
 # A page that cannot hold every row takes the first in several orders, since the highest lifts belong to rare items.

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import math
 from importlib import resources
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 from pipelines.jobs.result_tables import SIDES
@@ -61,6 +61,7 @@ def _data(summary: dict[str, Any], digest: Digest) -> dict[str, Any]:
         "curve": [row | {"support": wording.min_support(row["count"], summary["baskets"])} for row in digest.curve],
         "density": digest.density,
         "graph": _graph(digest.rows.get("rules")),
+        "hitRates": _hit_rates(summary["evaluation"]) if "evaluation" in summary else [],
         "groups": _loads(summary.get("groups", [])),
         "levels": summary.get("levels", []),
         "tables": {name: _table(rows, summary[name]) for name, rows in digest.rows.items()},
@@ -72,7 +73,7 @@ def _labels(summary: dict[str, Any], digest: Digest) -> list[tuple[str, str]]:
     shown = {*digest.items}
     for row in chain(*digest.rows.values()):
         shown.update([row.get("item", "")], *(row.get(name, ()) for name in ("items", *SIDES)))
-    return sorted((item, label) for item, label in summary.get("labels", {}).items() if item in shown and label)
+    return [(item, label) for item in sorted(shown) if (label := wording.label_of(item, summary))]
 
 
 def _lengths(summary: dict[str, Any]) -> list[tuple[str, int]]:
@@ -94,6 +95,11 @@ def _graph(rules: list[Row] | None) -> dict[str, Any] | None:
 
     graph = rule_graph(rules)
     return graph and graph | {"items": _for_json(graph["items"])}
+
+
+def _hit_rates(evaluation: dict[str, Any]) -> list[float]:
+    """The hit rate of a list of one item, of two, and so on."""
+    return [hits / evaluation["trials"] for hits in accumulate(evaluation["hits_by_rank"])]
 
 
 def _loads(groups: list[Row]) -> list[Row]:

@@ -28,9 +28,14 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda found: printable(found[0]), text)
 
 
+def label_of(item: str, summary: dict[str, Any]) -> str:
+    """Empty if the item has no label."""
+    return str(summary.get("labels", {}).get(item) or "").strip()
+
+
 def name_of(item: str, summary: dict[str, Any]) -> str:
     """Two items may have one label, so the item itself is always part of the name."""
-    label = summary.get("labels", {}).get(item)
+    label = label_of(item, summary)
     return visible(f"{label} ({item})" if label else item)
 
 
@@ -87,14 +92,16 @@ def title(summary: dict[str, Any]) -> str:
 
 def headlines(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """Each figure, and what it is."""
-    if evaluation := summary.get("evaluation"):
-        return _evaluation_headlines(evaluation)
+    if "evaluation" in summary:
+        return _evaluation_headlines(summary)
     baskets, is_mined = summary["baskets"], not summary.get("scored")
     found = [_headline(baskets, "mined basket" if "recommendations" in summary else "basket")]
     if is_mined and "frequent_items" in summary and not summary["options"].get("top_k"):
         found.append(_headline(summary["frequent_items"], "frequent item"))
     nouns = {"itemsets": itemset_noun(summary), "rules": "rule", "recommendations": "recommendation"}
     found += [_headline(summary[table], noun) for table, noun in nouns.items() if f"first_{table}" in summary]
+    if summary.get("input_baskets"):
+        found.append((percent(summary["coverage"]), f"coverage, of {counted(summary['input_baskets'], 'basket')}"))
     if is_mined and (count := summary["min_count"]) <= baskets:
         found.append((min_support(count, baskets), f"minimum support, a count of {count:,}"))
     if (confidence := summary["options"].get("min_confidence")) is not None:
@@ -103,22 +110,22 @@ def headlines(summary: dict[str, Any]) -> list[tuple[str, str]]:
     return found
 
 
-def _evaluation_headlines(evaluation: dict[str, Any]) -> list[tuple[str, str]]:
-    found = [_headline(evaluation["trials"], "trial")]
-    if evaluation["trials"]:
-        found += [
-            (percent(evaluation["hit_rate"]), "hit rate"),
-            (percent(evaluation["popular_hit_rate"]), "hit rate of popular items"),
-            (percent(evaluation["coverage"]), "coverage"),
-            (f"{evaluation['mean_reciprocal_rank']:.3f}", "mean reciprocal rank"),
-        ]
-    return found
+def _evaluation_headlines(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    evaluation = summary["evaluation"]
+    return [
+        _headline(summary["input_baskets"], "basket"),
+        _headline(evaluation["trials"], "trial"),
+        (percent(evaluation["hit_rate"]), "hit rate"),
+        (percent(evaluation["popular_hit_rate"]), "hit rate of popular items"),
+        (percent(evaluation["coverage"]), "coverage"),
+        (f"{evaluation['mean_reciprocal_rank']:.3f}", "mean reciprocal rank"),
+    ]
 
 
 def knows_item_counts(summary: dict[str, Any]) -> bool:
     """Whether the commonest result that holds an item has that item's own count."""
     options = summary["options"]
-    if "first_itemsets" not in summary or not summary["itemsets"] or summary.get("scored"):
+    if "first_itemsets" not in summary or not summary["itemsets"] or summary.get("scored") or summary.get("kept"):
         return False
     loses_closures = options["target"] == "closed" and options["max_length"]
     return not (

@@ -51,7 +51,7 @@ function liftColours(rules, among, width) {
     cmax: Math.log(high) + 0.001,
     colorscale: steps.map((step, place) => [place / (steps.length - 1), step]),
     colorbar: {
-      title: { text: "Lift " },
+      title: { text: "Lift\u00a0\u00a0" },
       thickness: 10,
       outlinewidth: 0,
       tickvals: ticks.map(Math.log),
@@ -97,7 +97,7 @@ function itemsChart({ items, itemsAre, baskets }, width) {
   };
   // Names lie on their bars, where there is room for long ones, and where no axis can take them for numbers or dates.
   const annotations = items.flatMap(([item, count], place) => [
-    label(place, 0, forPlotly([shortened(nameOf(item), width - 75)]), { xanchor: "left", xshift: 5 }),
+    label(place, 0, forPlotly([shortened(shortNameOf(item), width - 75)]), { xanchor: "left", xshift: 5 }),
     label(place, 1, figure(count), { xanchor: "right", font: { color: colour("muted") } }),
   ]);
   const xaxis = axis("", { visible: false, range: [0, (items[0][1] * width) / (width - 60)] });
@@ -213,7 +213,7 @@ function graphChart({ graph, rules }, width) {
     withRuleHover({ ...through(places.slice(0, drawn.length)), mode: "markers", marker }, drawn),
   ];
   const labelWidth = (width - (width < NARROW ? 0 : 80)) / columns - 14;
-  const names = graph.items.map((item) => wrapped(nameOf(item), labelWidth, 4));
+  const names = graph.items.map((item) => wrapped(shortNameOf(item), labelWidth, 4));
   const annotations = graph.items.map((item, number) => ({
     x: placeOf(item)[0],
     y: placeOf(item)[1],
@@ -257,6 +257,21 @@ function levelsChart({ levels }) {
   return [pairedTraces(levels, "length", ["candidates", "frequent"], describe), layout];
 }
 
+function hitsChart({ hitRates }, width) {
+  const bars = {
+    type: "bar",
+    x: hitRates.map((_, place) => place + 1),
+    y: hitRates,
+    text: hitRates.length * 50 < width ? hitRates.map(share) : [],
+    textposition: "outside",
+    cliponaxis: false,
+    marker: { color: colour("main"), cornerradius: 3 },
+    hovertext: hitRates.map((rate, place) => `${share(rate)} with ${counted(place + 1, "items")}`),
+  };
+  const xaxis = axis("Items in the list", { showgrid: false, ...(hitRates.length < 16 ? { dtick: 1 } : {}) });
+  return [[bars], { xaxis, yaxis: axis("", { tickformat: ".2~%" }), bargap: hitRates.length < 3 ? 0.6 : 0.2 }];
+}
+
 const CHARTS = {
   items: itemsChart,
   lengths: lengthsChart,
@@ -264,6 +279,7 @@ const CHARTS = {
   graph: graphChart,
   scatter: scatterChart,
   change: changeChart,
+  hits: hitsChart,
   groups: groupsChart,
   levels: levelsChart,
 };

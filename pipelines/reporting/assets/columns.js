@@ -61,7 +61,7 @@ function measureColumns({ columns, numbers }) {
 
 /**
  * Each kind of table: its columns, the one that it is first sorted by, and the columns that each search field looks in.
- * Rows that have the same `groupedBy` stay together when the table is sorted or cut into pages.
+ * Rows that have the same `groupedBy` stay together when the table is sorted or cut into pages, and count as one in `perPage`.
  */
 const KINDS = {
   rules: {
@@ -73,11 +73,13 @@ const KINDS = {
       ...measureColumns(table),
     ],
     sortedBy: "lift",
+    perPage: 10,
     searched: { item: ["antecedent", "consequent"], if: ["antecedent"], then: ["consequent"] },
   },
   itemsets: {
     columns: (table) => [itemsColumn("items", "Items", (row) => row.items), numberColumn("length"), ...measureColumns(table)],
     sortedBy: "count",
+    perPage: 10,
     searched: { item: ["items"] },
   },
   recommendations: {
@@ -93,6 +95,7 @@ const KINDS = {
     ],
     sortedBy: "basket",
     groupedBy: "basket",
+    perPage: 5,
     searched: { basket: ["basket"], item: ["item"], because: ["antecedent"] },
   },
 };

@@ -1,7 +1,5 @@
 // The tables that sort, filter and turn pages.
 
-const GROUPS_PER_PAGE = 10;
-
 /** The rows in groups, in the order of each group's first row. With no column to group by, each row is a group. */
 function grouped(rows, column = "number") {
   const groups = new Map();
@@ -67,7 +65,7 @@ class Listing extends EventTarget {
   }
 
   hasPage(page) {
-    return page === 0 || (page > 0 && page * GROUPS_PER_PAGE < this.groups.length);
+    return page === 0 || (page > 0 && page * this.kind.perPage < this.groups.length);
   }
 
   turnTo(page) {
@@ -86,15 +84,15 @@ class Listing extends EventTarget {
     this.dispatchEvent(new Event("leave"));
     if (!this.passing.includes(row)) this.show({ filters: {} });
     const place = this.groups.findIndex((group) => group.includes(row));
-    this.show({ page: Math.floor(place / GROUPS_PER_PAGE), marked: row.number });
+    this.show({ page: Math.floor(place / this.kind.perPage), marked: row.number });
     goTo(this.part("[aria-current]"), "center");
   }
 
   /** On paper there are no pages to turn, so every row that passes is shown. */
   render(forPrint = false) {
     const { page, sortedBy, isRising } = this.view;
-    const start = forPrint ? 0 : page * GROUPS_PER_PAGE;
-    const groups = forPrint ? this.groups : this.groups.slice(start, start + GROUPS_PER_PAGE);
+    const start = forPrint ? 0 : page * this.kind.perPage;
+    const groups = forPrint ? this.groups : this.groups.slice(start, start + this.kind.perPage);
     const body = this.part("tbody");
     body.replaceChildren();
     for (const group of groups) body.append(...group.map((row) => this.line(row, group)));

@@ -38,6 +38,12 @@ const labels = new Map(data.labels);
 /** Two items may have one label, so the item itself is always part of the name. */
 const nameOf = (item) => (labels.has(item) ? `${labels.get(item)} (${item})` : item);
 
+const labelUses = new Map();
+for (const label of labels.values()) labelUses.set(label, (labelUses.get(label) ?? 0) + 1);
+
+/** Where room is short, a label that no other item has stands alone. */
+const shortNameOf = (item) => (labelUses.get(labels.get(item)) === 1 ? labels.get(item) : nameOf(item));
+
 function chip(item) {
   const parts = labels.has(item) ? [element("bdi", {}, labels.get(item)), " ", element("small", {}, item)] : [item];
   return element("bdi", { className: "item" }, ...parts);
@@ -47,7 +53,7 @@ const chips = (items) => items.flatMap((item) => [chip(item), " "]);
 
 /** Keeps right-to-left text from reordering its neighbours. */
 const isolated = (text) => (/[\u0590-\u08ff\ufb1d-\ufeff]/.test(text) ? `\u2068${text}\u2069` : text);
-const named = (items) => inWords.format(items.map((item) => `“${isolated(labels.get(item) ?? item)}”`));
+const named = (items) => inWords.format(items.map((item) => `“${isolated(shortNameOf(item))}”`));
 
 function sentence(rule) {
   const [left, right] = [named(rule.antecedent), named(rule.consequent)];

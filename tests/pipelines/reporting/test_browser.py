@@ -314,7 +314,7 @@ def test_recommendations_are_whole_baskets_that_can_be_searched(pages, mined, co
 
     table.get_by_role("button", name="Lift").click()
     shown = [basket for basket in cells(table, "basket") if basket]
-    assert len(shown) == 10
+    assert len(shown) == 5
     assert table.locator("td.consequent .item").all_text_contents() == [item for one in shown for item in items[one]]
 
     longest = max(baskets, key=lambda basket: len(items[basket]))
