@@ -1,8 +1,25 @@
 import importlib
+import os
 import shlex
 from typing import NamedTuple
 
 import pytest
+
+# Set for this process and its children: no cloud client may ask a metadata address, or use anyone's real account.
+for _name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "GCE_", "CLOUDSDK_"))]:
+    del os.environ[_name]
+os.environ.update(
+    NO_GCE_CHECK="true",
+    GOOGLE_APPLICATION_CREDENTIALS=os.path.join(os.path.dirname(__file__), "cloud", "made_up_credentials.json"),
+    GOOGLE_CLOUD_PROJECT="made-up",
+    CLOUDSDK_CONFIG=os.devnull,
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="made-up",
+    AWS_SECRET_ACCESS_KEY="made-up",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
 
 
 class Outcome(NamedTuple):

@@ -2,18 +2,28 @@
 
 import contextlib
 import dataclasses
+import json
 import sys
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from pipelines.cli import arguments
 from pipelines.cli.process import interrupted
 from pipelines.cli.status import print_summary, progress_shown
 from pipelines.engines.running import distant_engine, instead_of_running, run_graph, silence_beam
 from pipelines.jobs.job import Job, result_folder
-from pipelines.jobs.reachability import check_output
+from pipelines.jobs.reachability import check_reachable
 from transforms.errors import UserError
-from transforms.option_types import Options
+from transforms.io import storage
+from transforms.option_types import Options, option, switch
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PrintOptions(Options):
+    """Standard output"""
+
+    json: bool = option(False, switch, "", "Print the summary as JSON, in place of the text.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,11 +48,12 @@ class Command:
 
     def _run(self, argv: Sequence[str]) -> None:
         started = time.perf_counter()
-        options, flags = arguments.parse(
-            argv, self.kinds, name=self.name, description=self.description, examples=self.examples
+        (*options, printing), flags = arguments.parse(
+            argv, [*self.kinds, PrintOptions], name=self.name, description=self.description, examples=self.examples
         )
+        storage.use_options(flags)
         job = self.job(*options)
-        check_output(job.output.output, flags)
+        check_reachable(options, job.output.output, flags)
         if not (engine := distant_engine(flags)):
             silence_beam()  # For good, since the workers of an interrupted job fail after it has ended.
         with result_folder(job.output) as folder:
@@ -50,10 +61,19 @@ class Command:
             with contextlib.nullcontext() if outcome else progress_shown(started, engine):
                 run_graph(lambda pipeline: job.build(pipeline, folder), flags)
             if outcome:
-                print(f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json.")
+                note = f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json."
+                print(note, file=sys.stderr if printing.json else sys.stdout)
                 return
             summary = folder.summary()
-        if summary is None or summary["run_id"] != folder.run_id:
-            raise UserError("The job left no result that can be seen from here. Give an --output on shared storage.")
-        print_summary(summary)
+            if summary is None or summary.get("run_id") != folder.run_id:
+                raise UserError(
+                    "The job left no result that can be seen from here. Give an --output on shared storage."
+                )
+        with storage.explained("write", "standard output"):
+            (_print_json if printing.json else print_summary)(summary)
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
+
+
+def _print_json(summary: dict[str, Any]) -> None:
+    with contextlib.suppress(BrokenPipeError):  # As under `head`. The result is finished all the same.
+        print(json.dumps(summary, indent=2), flush=True)

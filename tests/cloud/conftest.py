@@ -1,6 +1,8 @@
-"""A storage emulator on loopback. Google's clients run only in child processes, which can reach nothing else."""
+"""Storage emulators on loopback. Google's clients run only in child processes, which can reach nothing else."""
 
 import json
+import logging
+import secrets
 import select
 import socket
 from dataclasses import dataclass
@@ -11,7 +13,9 @@ import pytest
 
 from pipelines.engines.loopback import HOST, free_port
 from tests.running import python
+from transforms.io import storage
 
+# As in made_up_credentials.json. It is still valid, so the client has no reason to ask for another.
 TOKEN = "made-up-token"
 
 
@@ -23,6 +27,9 @@ class Cloud:
 
     def put(self, name, data):
         self._call(f"upload/storage/v1/b/shop/o?uploadType=media&name={quote(name, safe='')}", data)
+
+    def change(self, name, **fields):
+        self._call(f"storage/v1/b/shop/o/{quote(name, safe='')}", json.dumps(fields).encode(), "PATCH", "json")
 
     def get(self, name):
         return self._call(f"download/storage/v1/b/shop/o/{quote(name, safe='')}?alt=media")
@@ -43,21 +50,17 @@ class Cloud:
         assert done.returncode == status, done.stderr
         return done
 
-    def _call(self, page, data=None):
+    def _call(self, page, data=None, method=None, kind="octet-stream"):
         address = f"{self.variables['STORAGE_EMULATOR_HOST']}/{page}"
-        request = Request(address, data, {"Content-Type": "application/octet-stream"})
+        request = Request(address, data, {"Content-Type": f"application/{kind}"}, method=method)
         with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
             return response.read()
 
 
 @pytest.fixture
-def cloud(tmp_path):
+def cloud():
     from gcp_storage_emulator.server import create_server
 
-    # With a token that is still valid, the client has no reason to ask for another.
-    credentials = dict.fromkeys(("client_id", "client_secret", "refresh_token"), "made-up")
-    credentials |= {"type": "authorized_user", "token": TOKEN, "expiry": "2999-01-01T00:00:00Z"}
-    (tmp_path / "credentials.json").write_text(json.dumps(credentials))
     port = free_port()
     with create_server(HOST, port, in_memory=True, default_bucket="shop"), socket.create_server((HOST, 0)) as trap:
         # A request for any other host would go to this proxy, and no further.
@@ -66,11 +69,54 @@ def cloud(tmp_path):
         yield Cloud(
             {
                 "STORAGE_EMULATOR_HOST": f"http://{HOST}:{port}",
-                "NO_GCE_CHECK": "true",
-                "GOOGLE_CLOUD_PROJECT": "made-up",
-                "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "credentials.json"),
                 **proxies,
                 **{name.upper(): value for name, value in proxies.items()},
             }
         )
         assert not select.select([trap], [], [], 0)[0], "a client asked for another host"
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """`flag` tells a job where the server is."""
+
+    name: str
+    flag: str
+    client: object
+
+    def put(self, name, data, **fields):
+        self.client.put_object(Bucket=self.name, Key=name, Body=data, **fields)
+        return self.path(name)
+
+    def path(self, name):
+        return f"s3://{self.name}/{name}"
+
+    def names(self, prefix):
+        listing = self.client.list_objects_v2(Bucket=self.name, Prefix=prefix)
+        return [entry["Key"] for entry in listing.get("Contents", ())]
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer(HOST, 0, verbose=False)
+    server.start()
+    yield f"http://{HOST}:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """A new S3 bucket. A client that missed the flag would find a closed port on loopback, not Amazon."""
+    import boto3
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{HOST}:{free_port()}")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    monkeypatch.setenv("no_proxy", HOST)
+    client, name = boto3.client("s3", endpoint_url=s3_server), f"shop-{secrets.token_hex(4)}"
+    client.create_bucket(Bucket=name)
+    storage.use_options([])
+    yield Bucket(name, f"--s3_endpoint_url={s3_server}", client)
+    storage.use_options([])

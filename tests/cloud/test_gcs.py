@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -81,7 +82,7 @@ def test_a_wrong_path_is_a_short_message(flags, message, cloud):
 
 
 @contextmanager
-def refusing_server(statuses):
+def refusing_server(statuses, message=None):
     """The emulator lets everyone in. This answers each method with its status, and notes who asked."""
     authorizations = set()
 
@@ -89,7 +90,7 @@ def refusing_server(statuses):
         def refuse(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             authorizations.add(self.headers["Authorization"])
-            self.send_error(statuses[self.command])
+            self.send_error(statuses[self.command], message)
 
         do_GET = do_POST = refuse  # noqa: N815
 
@@ -114,6 +115,80 @@ def test_credentials_are_sent_and_a_denial_is_a_short_message(flags, statuses, m
     (line,) = done.stderr.splitlines()
     assert message in line
     assert authorizations == {f"Bearer {TOKEN}"}
+
+
+def test_a_requester_pays_bucket_gets_its_own_advice(cloud):
+    with refusing_server({"GET": 400}, "Bucket is a requester pays bucket but no user project provided.") as (host, _):
+        done = cloud.python(*MINE, "--min_count=9", "--input=gs://dear/in.dat", status=2, STORAGE_EMULATOR_HOST=host)
+    assert "GOOGLE_CLOUD_QUOTA_PROJECT" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_every_request_is_made_as_the_impersonated_account(cloud):
+    """Real impersonation would ask Google for a token. The stand-in's token says what it was asked for."""
+    program = """
+import sys
+from google.auth import impersonated_credentials
+from google.oauth2.credentials import Credentials
+from pipelines.mreclat import run
+
+class StandIn(Credentials):
+    def __init__(self, own, account, scopes, delegates, quota_project_id):
+        super().__init__("/".join([own.token, *delegates, account]))
+
+impersonated_credentials.Credentials = StandIn
+for account in ("middle,miner", "other"):
+    assert run([*sys.argv[1:], f"--impersonate_service_account={account}"]) == 2
+"""
+    with refusing_server({"GET": 403, "POST": 403}) as (address, authorizations):
+        cloud.python("-c", program, EXAMPLE, "--min_count=9", "--output=gs://shop/out", STORAGE_EMULATOR_HOST=address)
+    assert authorizations == {f"Bearer {TOKEN}/middle/miner", f"Bearer {TOKEN}/other"}
+
+
+def test_a_gzip_encoded_object_is_refused_unless_it_is_named_so(cloud):
+    for name in ("in.dat", "in.dat.gz"):
+        cloud.put(name, gzip.compress(SHOP_TEXT))
+        cloud.change(name, contentEncoding="gzip", contentType="text/plain")
+    assert "Content-Encoding: gzip" in cloud.python(*MINE, "--input=gs://shop/in.dat", "--min_count=2", status=2).stderr
+    done = cloud.python(*MINE, "--input=gs://shop/in.dat.gz", "--min_count=2", "--json")
+    assert json.loads(done.stdout)["itemsets"] == len(frequent(SHOP, 2))
+
+
+def test_blocks_share_one_client_take_one_download_each_and_notice_a_new_generation(cloud, monkeypatch):
+    from gcp_storage_emulator.server import RequestHandler
+
+    chance, requests, handle = random.Random(0), [], RequestHandler.do_GET
+    text = "".join(f"{chance.random()} {chance.random()}\n" for _ in range(200_000)).encode()
+    cloud.put("in.dat", text)
+    monkeypatch.setattr(RequestHandler, "do_GET", lambda self: (requests.append(self.path), handle(self)))
+    program = """
+import sys
+from google.cloud.storage import Client
+from transforms import UserError
+from transforms.io import storage
+
+clients, make = [], Client.__init__
+Client.__init__ = lambda self, **named: clients.append(make(self, **named))
+file, block = storage.describe("gs://shop/in.dat"), 2 << 20
+for start in range(0, file.size_in_bytes, block):
+    with storage.open_file(file.path) as stream:
+        for position, size in ((max(start - 1, 0), 1 << 14), (start + block - 1, 1 << 14), (start, block)):
+            stream.seek(position)
+            data = stream.read(size)
+    storage.check_unchanged(file)
+    sys.stdout.buffer.write(data)
+with storage.create(file.path) as stream:
+    stream.write(bytes(file.size_in_bytes))
+try:
+    storage.check_unchanged(file)
+except UserError as error:
+    print(len(clients), error, file=sys.stderr)
+"""
+    done, blocks = cloud.python("-c", program), -(-len(text) // (2 << 20))
+    assert done.stdout.encode() == text
+    assert "1 gs://shop/in.dat changed" in done.stderr
+    assert sum("alt=media" in request for request in requests) == blocks == 4
+    assert sum("/o/in.dat" in request for request in requests) == 3 * blocks + 2
 
 
 def test_a_local_run_imports_no_google_client():

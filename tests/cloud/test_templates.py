@@ -77,6 +77,9 @@ def test_a_launch_only_describes_a_graph_that_finishes_the_result_alone(template
         ({"min_support": "2"}, "--min_support must be a share"),
         ({"output": None}, "Give an --output that starts with gs://"),
         ({"output": "out"}, "Give an --output that starts with gs://"),
+        ({"input": "in.dat"}, "such as --input in.dat"),
+        ({"item_map": "map.csv"}, "such as --item_map map.csv"),
+        ({"sdk_container_image": ""}, "--sdk_container_image=IMAGE"),
         # Beam skips its own checks for an endpoint on this machine. A dry run makes no client.
         ({"job_name": "No Name", "dataflow_endpoint": None, "dry_run": "true"}, "Invalid job_name"),
     ],

@@ -1,60 +1,52 @@
-"""Files, local or remote, through Beam's file systems. Here a path is always a path, never a pattern."""
+"""Files, local or remote. A path is never read as a pattern, except by `match`.
+
+A fault that the user can mend, such as a full disk or a missing permission, is raised as a `UserError`.
+"""
 
 import contextlib
-import glob
-import importlib
+import errno
+import io
 import os
+import re
 import shutil
-from collections.abc import Iterator, Sequence
-from types import ModuleType
-from typing import BinaryIO, NamedTuple
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, BinaryIO
 
-from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata, FileSystem
+from apache_beam.io.filesystem import FileSystem
 from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
 
 from transforms.errors import UserError, printable
-
-# Changes whenever a file's bytes do. Compare it only for equality.
-Version = int | float | str
-
-
-class FileInfo(NamedTuple):
-    path: str
-    size_in_bytes: int
-    version: Version
+from transforms.io.stores.base import FileInfo as FileInfo
+from transforms.io.stores.base import Store
+from transforms.io.stores.base import Version as Version
+from transforms.io.stores.choosing import LOCAL, store_for
 
 
-def _info(metadata: FileMetadata) -> FileInfo:
-    return FileInfo(metadata.path, metadata.size_in_bytes, metadata.last_updated_in_seconds)
+def use_options(flags: Sequence[str]) -> None:
+    """Gives storage Beam's flags, such as credentials, before there is a pipeline. Making one does the same."""
+    FileSystems.set_options(PipelineOptions(list(flags)))
 
 
 def is_local(path: str) -> bool:
     return FileSystems.get_scheme(path) is None
 
 
-def _gcs_for(path: str) -> ModuleType | None:
-    """Google's client takes long to import, so only a gs:// path loads it."""
-    return importlib.import_module("transforms.io.gcs") if path.startswith("gs://") else None
-
-
-def _system(path: str) -> FileSystem:
-    _gcs_for(path)
-    return FileSystems.get_filesystem(path)
-
-
 def absolute(path: str) -> str:
-    """Workers do not share the launcher's working folder."""
+    """Checks a user's path, and makes it one that workers can use: they do not share the launcher's working folder."""
     if is_local(path):
         return os.path.join(os.getcwd(), os.path.expanduser(path))
-    try:
-        _system(path)
-    except ImportError:
-        raise UserError("gs:// paths need: pip install google-cloud-storage google-auth-httplib2") from None
-    except ValueError:
-        raise UserError(f"No file system is installed for {printable(path)}. Use a local path or gs://.") from None
-    if not path.split("/")[2]:
-        raise UserError(f"{printable(path)} names no bucket. Write gs://BUCKET/PATH.")
+    scheme, _, bucket, *_ = path.split("/")
+    if not bucket:
+        raise UserError(f"{printable(path)} names no bucket. Write {printable(scheme)}//BUCKET/PATH.")
+    store_for(path)
     return path
+
+
+def join(folder: str, *names: str) -> str:
+    return os.path.join(folder, *names)
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -70,83 +62,139 @@ def shown(path: str) -> str:
 
 
 @contextlib.contextmanager
-def explained(action: str, path: str) -> Iterator[None]:
-    """Turns the faults that a user can mend, such as a missing permission, into a message."""
-    gcs = _gcs_for(path)
+def explained(action: str, path: str) -> Iterator[Store]:
+    """Turns the faults that a user can mend into a `UserError`. Put it around any use of files outside this module:
+
+    with storage.explained("write", path):
+        np.save(path, array)
+    """
+    store = store_for(path)
     try:
-        with gcs.explained(action, path) if gcs else contextlib.nullcontext():
-            yield
-    except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-        raise UserError(f"Cannot {action} {shown(path)}: {error.strerror}.") from None
+        yield store
+    except Exception as error:
+        if explanation := store.explanation(error):
+            raise UserError(f"Cannot {action} {shown(path)}: {explanation}") from None
+        raise
 
 
-def open_file(path: str) -> BinaryIO:
-    if gcs := _gcs_for(path):
-        return gcs.ObjectStream(_system(path), path, "r")
-    with explained("read", path):
-        return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
-
-
-def create(path: str) -> BinaryIO:
-    if gcs := _gcs_for(path):
-        return gcs.ObjectStream(_system(path), path, "w")
-    with explained("write", path):
-        return FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED)
-
-
-def join(folder: str, *names: str) -> str:
-    return _system(folder).join(folder, *names)
+@contextlib.contextmanager
+def temporary_folder() -> Iterator[str]:
+    """A local folder that is removed, with all that it holds, when the block ends."""
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="mreclat-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot make a temporary folder: {printable(str(error.strerror))}. Set TMPDIR to a folder that can be "
+            "written and has space."
+        ) from None
+    with folder as path:
+        yield path
 
 
 def exists(path: str) -> bool:
-    with explained("read", path):
-        return _system(path).exists(path)
+    with explained("read", path) as store:
+        return store.find(path) is not None
 
 
 def describe(path: str) -> FileInfo:
-    with explained("read", path):
-        return _info(_system(path).metadata(path))
+    with explained("read", path) as store:
+        if file := store.find(path):
+            return file
+    raise UserError(f"Cannot read {shown(path)}: there is no such file. Check the path.")
 
 
 def check_unchanged(file: FileInfo) -> None:
-    if not exists(file.path) or describe(file.path) != file:
-        raise UserError(f"{shown(file.path)} changed while it was being read. Mine a copy of it.")
+    with explained("read", file.path) as store:
+        if store.find(file.path) != file:
+            raise UserError(f"{shown(file.path)} changed while it was being read. Mine a copy of it.")
 
 
 def match(pattern: str) -> list[FileInfo]:
-    with explained("list", pattern.rstrip("/*")):
-        return [*map(_info, _system(pattern).match([pattern])[0].metadata_list)]
+    """The files that match a glob, in which `**` crosses folders."""
+    matches = re.compile(FileSystem.translate_pattern(pattern)).match
+    prefix = re.split(r"[*?\[]", pattern)[0]
+    with explained("list", pattern.rstrip("/*")) as store:
+        if not is_local(pattern) and prefix.count("/") < 3:
+            raise UserError(f"{printable(pattern.rstrip('/*'))} has a wildcard in its bucket. Name the bucket in full.")
+        return [file for file in store.files_from(prefix) if matches(file.path)]
 
 
 def names_in(folder: str) -> list[str]:
-    """The names directly in a folder, which need not exist."""
+    """The files and folders directly in a folder, which need not exist."""
+    with explained("list", folder) as store:
+        return store.names_in(folder)
+
+
+def open_file(path: str) -> BinaryIO:
+    with explained("read", path) as store:
+        return store.open(path)
+
+
+def read(path: str) -> bytes | None:
+    """A whole small file, or None if there is none."""
+    with explained("read", path) as store:
+        return store.read(path)
+
+
+def create(path: str) -> BinaryIO:
+    """Makes the file's folder too. An object appears in its bucket only if the stream is closed without a fault."""
+    return _OutputStream(path)  # type: ignore[return-value]
+
+
+def check_writable(folder: str) -> None:
+    """Refuses a local folder that could be neither made nor written to."""
     if is_local(folder):
-        return os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.basename(file.path) for file in match(join(glob.escape(folder), "*"))]
+        nearest = os.path.abspath(folder)
+        while not os.path.lexists(nearest):
+            nearest = os.path.dirname(nearest)
+        if not os.path.isdir(nearest):
+            raise UserError(f"{shown(nearest)} is in the way: a folder belongs there. Move it, or use another path.")
+        with explained("write", folder):
+            if not os.access(nearest, os.W_OK | os.X_OK):
+                raise OSError(errno.EROFS if os.statvfs(nearest).f_flag & os.ST_RDONLY else errno.EACCES, "")
+
+
+def sync(paths: Sequence[str]) -> None:
+    """Waits until local files are on the disk, and so would survive a power cut."""
+    for path in filter(is_local, paths):
+        with explained("write", path), LOCAL.open(path) as stream:
+            os.fsync(stream.fileno())
 
 
 def move(sources: Sequence[str], targets: Sequence[str]) -> None:
-    for folder in {os.path.dirname(target) for target in targets if is_local(target)}:
-        with explained("write", folder):
-            os.makedirs(folder, exist_ok=True)
-    if sources:
-        with explained("write", os.path.dirname(targets[0])):
-            _system(sources[0]).rename(list(sources), list(targets))
+    """A file that has been moved already is no fault, since any step may run twice."""
+
+    def move_one(source: str, target: str) -> None:
+        with explained("write", target) as store:
+            try:
+                store.move(source, target)
+            except Exception:
+                if store.find(source) or not store.find(target):
+                    raise
+
+    _for_each(move_one, sources, targets)
+
+
+def move_if_absent(source: str, target: str) -> None:
+    """Moves a small file, unless `target` exists or `source` does not. No other caller can come in between."""
+    with explained("write", target) as store:
+        store.move_if_absent(source, target)
 
 
 def remove(paths: Sequence[str]) -> None:
-    """Removes files. One that is already gone is no fault, since any step may run twice."""
-    for path in paths:
-        if is_local(path):
-            with explained("remove", path), contextlib.suppress(FileNotFoundError):
-                os.remove(path)
-            continue
-        with explained("remove", path):
-            try:
-                _system(path).delete([glob.escape(path)])
-            except BeamIOError:
-                if exists(path):
-                    raise
+    """Removes files. One that is already gone is no fault."""
+
+    def remove_one(path: str) -> None:
+        with explained("remove", path) as store:
+            store.remove(path)
+
+    _for_each(remove_one, paths)
+
+
+def remove_if_holds(path: str, data: bytes) -> None:
+    """Removes a small file, unless it holds something else. No other caller can come in between."""
+    with explained("remove", path) as store:
+        store.remove_if_holds(path, data)
 
 
 def remove_tree(folder: str) -> None:
@@ -154,10 +202,78 @@ def remove_tree(folder: str) -> None:
     if is_local(folder):
         shutil.rmtree(folder, ignore_errors=True)
     else:
-        remove([file.path for file in match(glob.escape(folder) + "/**")])
+        with explained("list", folder) as store:
+            remove([file.path for file in store.files_from(folder.rstrip("/") + "/")])
 
 
 def remove_if_empty(folder: str) -> None:
     if is_local(folder):
         with contextlib.suppress(OSError):
             os.rmdir(folder)
+
+
+def _for_each(action: Callable[..., None], paths: Sequence[str], *others: Sequence[str]) -> None:
+    if len(paths) > 1 and (threads := store_for(paths[0]).requests_at_once) > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(action, paths, *others))
+    else:
+        list(map(action, paths, *others))
+
+
+class _OutputStream(io.BufferedIOBase):
+    """Explains its faults. After one it ignores writes, which a library may still make as it cleans up."""
+
+    _is_live = False
+    _fault: BaseException | None = None
+
+    def __init__(self, path: str) -> None:
+        self._path, self._position = path, 0
+        with explained("write", path) as store:
+            self._sink = store.create(path)
+        self._is_live = True
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any) -> int:
+        view = memoryview(data)
+        if self._is_live:
+            self._attempt(self._sink.write, view)
+        elif self.closed:
+            raise ValueError("write to closed file")
+        self._position += view.nbytes
+        return view.nbytes
+
+    def close(self) -> None:
+        if self._fault:
+            raise self._fault
+        if self._is_live:
+            self._attempt(self._sink.close)
+            self._is_live = False
+            super().close()
+
+    def __exit__(self, kind: Any, *_: Any) -> None:
+        if kind:
+            self._give_up()
+        else:
+            self.close()
+
+    def _give_up(self) -> None:
+        if self._is_live:
+            self._is_live = False
+            with contextlib.suppress(Exception):
+                self._sink.terminate()
+
+    __del__ = _give_up
+
+    def _attempt(self, action: Callable[..., object], *arguments: Any) -> None:
+        try:
+            with explained("write", self._path):
+                action(*arguments)
+        except BaseException as fault:
+            self._fault = fault
+            self._give_up()
+            raise

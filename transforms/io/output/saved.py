@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from transforms import text
 from transforms.errors import UserError, printable
 from transforms.io import storage
+from transforms.io.output import swapping
 from transforms.io.output.formats import CELL_START
-from transforms.io.output.result_folder import FORMAT_VERSION, ResultFolder
+from transforms.io.output.result_folder import FORMAT_VERSION
 from transforms.results.tables import ITEM, ITEMS, Table, plain
 from transforms.rules.measures import Counts, measure
 from transforms.runtime import progress
@@ -26,21 +27,23 @@ _BLOCK_BYTES = 8 << 20
 class SavedResult:
     path: str
     summary: dict[str, Any]
+    staged: frozenset[str] = frozenset()  # Shards that an unfinished swap has left behind in a read-only folder.
 
     @classmethod
     def open(cls, path: str) -> Self:
         path = storage.absolute(path)
-        if (summary := ResultFolder(path).summary()) is None:
+        if (found := swapping.opened(path)) is None:
             raise UserError(f"{storage.shown(path)} holds no finished result. Name the folder that has summary.json.")
-        if summary["format_version"] != FORMAT_VERSION:
+        if found.summary["format_version"] != FORMAT_VERSION:
             raise UserError(f"{storage.shown(path)} was saved by a later version of this package. Upgrade it.")
-        return cls(path, summary)
+        return cls(path, found.summary, found.staged)
 
     def has(self, table: str) -> bool:
         return table in self.summary["shards"]
 
     def shards(self, table: str) -> list[str]:
-        return [storage.join(self.path, table, name) for name in self.summary["shards"][table]]
+        names = self.summary["shards"][table]
+        return [storage.join(self.path, swapping.STAGING if name in self.staged else table, name) for name in names]
 
     def batches(self, table: Table) -> Iterator[pa.RecordBatch]:
         """One batch at a time, as `read_shard` gives them."""

@@ -1,0 +1,1 @@
+"""One class for each kind of storage. Other code uses them through `transforms.io.storage`."""
