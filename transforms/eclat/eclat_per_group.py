@@ -114,11 +114,11 @@ def _top_itemsets(
     group: TidListGroup, selection: Selection, limits: Limits, tally: Counter[int], run: Run
 ) -> Iterator[ItemsetBatch]:
     progress.MINING.report()
-    pool = Pool(selection.top_k or 0, limits)
+    pool = Pool(selection.top_k or 0, limits, group.vocabulary)
     for families in group.found:
         pool.add(families)
     pool.fill(group.searches_from_commonest(limits), run)
-    for batch in pool.best(group.vocabulary):
+    for batch in pool.best():
         tally += batch.by_length()
         yield batch
 

@@ -39,7 +39,7 @@ def tids_of(bitmap: np.ndarray) -> np.ndarray:
 
 @inlined
 def append_positions(word: np.uint64, base: int, positions: np.ndarray, size: int) -> int:
-    """Appends `base` plus the position of each set bit, and returns the new size. It may spill `_UNROLLED` more."""
+    """Appends `base` plus the position of each set bit, and returns the new size. It may write `_UNROLLED` more."""
     stop = size + popcount(word)
     while word:
         # A fixed number at a time, so that the loop's length is easy to predict.
@@ -105,8 +105,8 @@ def store_compressed(source: np.ndarray, mask: np.ndarray, target: np.ndarray) -
     for index in range(len(mask)):
         bits = extract_bits(source[index], mask[index])
         pending |= bits << filled
-        # The last write may fall one word past `target`, where the arena is still free.
-        target[size] = pending
+        if size < np.uint64(len(target)):
+            target[size] = pending
         overflow = bits >> _ONE >> (np.uint64(63) - filled)
         filled += np.uint64(popcount(mask[index]))
         pending = overflow if filled >= 64 else pending

@@ -9,7 +9,7 @@ FAST_COMPRESSED_VECTOR, _SLOW_COMPRESSED_VECTOR = 5.0, 60.0
 
 VECTOR = FAST_VECTOR if HAS_VECTOR_POPCOUNT else _SLOW_VECTOR
 COMPRESSED_VECTOR = FAST_COMPRESSED_VECTOR if HAS_PEXT else _SLOW_COMPRESSED_VECTOR
-STORED_VECTOR = 20.0  # Of a pair's own tids, which are a part of those that must be compressed.
+STORED_VECTOR = 20.0  # For each vector of a pair's own tids, which are only some of those that are compressed.
 INTERSECTION = 2.0
 DISTANT_ROW = 6.0
 NEARBY_ROW = 3.0
@@ -19,11 +19,11 @@ ITEMSET = 40.0
 
 @inlined
 def cost_as_bitmaps(tid_count: float, intersections: float, vector: float) -> float:
-    """Of counting pairs of a node's extensions by intersecting their bitmaps."""
+    """The cost of counting pairs of a node's extensions by intersecting their bitmaps."""
     return intersections * (INTERSECTION + vector * (1 + tid_count / 512))
 
 
 @inlined
 def cost_as_rows(suffixes: float, mean_length: float) -> float:
-    """Of counting pairs of a node's extensions by scanning the suffixes of its rows."""
+    """The cost of counting pairs of a node's extensions by scanning the suffixes of its rows."""
     return suffixes * (NEARBY_ROW + CELL * mean_length)

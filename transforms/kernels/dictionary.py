@@ -81,7 +81,7 @@ class Dictionary:
         return codes
 
     def _grow(self) -> None:
-        """Adds the strings again in their old order: the commonest came first, and so keep their home slots."""
+        """Adds the strings again in their old order: the commonest came first, and so are found at the first probe."""
         known, size = self.texts, len(self._table.slots)
         slots = np.zeros(size * (8 if size < 1 << 20 else 2), _SLOT)
         self._table = self._table._replace(slots=slots, size=np.zeros(1, np.int64))
@@ -104,7 +104,7 @@ def mix(key: np.uint64) -> np.uint64:
 
 @inlined
 def home_slot(slots: np.ndarray, mixed: np.uint64) -> np.uint64:
-    """By the high bits, which owe nothing to the bucket. The table's size is a power of two."""
+    """Where probing starts. The high bits pick it, since the low ones pick the bucket. Sizes are powers of two."""
     return mixed >> np.uint64(64 - lowest_bit(len(slots)))
 
 
@@ -182,7 +182,7 @@ def _admits(sieve: np.ndarray, mixed: np.uint64) -> np.int64:
 def _look_up_easy(
     slots: np.ndarray, sieve: np.ndarray, data: np.ndarray, starts: np.ndarray, stops: np.ndarray, codes: np.ndarray
 ) -> None:
-    """With no branch, codes the short strings that their home slot settles. The rest get `_HARD`."""
+    """With no branch, codes the short strings that one probe decides. The rest get `_HARD`."""
     for index in range(len(codes)):
         length = stops[index] - starts[index]
         key = _inline_key(data, starts[index], length & _LONGEST_INLINE)

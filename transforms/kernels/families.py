@@ -84,9 +84,13 @@ def family_sizes(families: Families, min_length: int, max_length: int, *, most: 
 
 
 class _Cursor(NamedTuple):
-    """`place` is a family and how many of its items are picked, `picks` says which, and `items` has room for all."""
+    """Where an expansion left off: in family `family[0]`, at the `picked[0]` optional items that `picks` lists.
 
-    place: np.ndarray
+    `items` is a copy of that family's items, with the slack that copying vectors needs.
+    """
+
+    family: np.ndarray
+    picked: np.ndarray
     picks: np.ndarray
     items: np.ndarray
 
@@ -94,8 +98,9 @@ class _Cursor(NamedTuple):
 def expand(families: Families, min_length: int, max_length: int) -> Iterator[tuple[Lists, np.ndarray]]:
     """Batches of the itemsets that the families stand for, with their counts."""
     longest = int(families.items.lengths.max(initial=0))
-    cursor = _Cursor(np.array([0, _NOT_STARTED]), *np.empty((2, longest + VECTOR_CELLS), np.int32))
-    while cursor.place[0] < len(families.counts):
+    picks, items = np.empty((2, longest + VECTOR_CELLS), np.int32)
+    cursor = _Cursor(np.array([0]), np.array([_NOT_STARTED]), picks, items)
+    while cursor.family[0] < len(families.counts):
         itemsets, counts = _buffer(longest)
         if size := _expand(families, min_length, max_length, cursor, itemsets, counts):
             yield _first(itemsets, size), counts[:size]
@@ -104,9 +109,8 @@ def expand(families: Families, min_length: int, max_length: int) -> Iterator[tup
 def _buffer(longest: int) -> tuple[Lists, np.ndarray]:
     offsets = np.empty(ROWS_PER_BATCH + 1, np.int32)
     offsets[0] = 0
-    return Lists(offsets, np.empty(ITEMS_PER_BATCH + longest + VECTOR_CELLS, np.int32)), np.empty(
-        ROWS_PER_BATCH, np.int64
-    )
+    values = np.empty(ITEMS_PER_BATCH + longest + VECTOR_CELLS, np.int32)
+    return Lists(offsets, values), np.empty(ROWS_PER_BATCH, np.int64)
 
 
 def _first(lists: Lists, size: int) -> Lists:
@@ -120,13 +124,14 @@ def is_full(lists: Lists, size: int) -> bool:
 
 
 @inlined
-def _first_combination(picks: np.ndarray, picked: int) -> None:
+def first_combination(picks: np.ndarray, picked: int) -> None:
     for index in range(picked):
         picks[index] = index
 
 
 @inlined
-def _next_combination(picks: np.ndarray, picked: int, choices: int) -> bool:
+def next_combination(picks: np.ndarray, picked: int, choices: int) -> bool:
+    """Steps to the next combination in lexicographic order. Returns whether there was one."""
     index = picked - 1
     while index >= 0 and picks[index] == choices - picked + index:
         index -= 1
@@ -143,7 +148,7 @@ def _expand(
     families: Families, min_length: int, max_length: int, cursor: _Cursor, itemsets: Lists, counts: np.ndarray
 ) -> int:
     """Fills a batch from where `cursor` left off."""
-    family, picked, picks, values = cursor.place[0], cursor.place[1], cursor.picks, itemsets.values
+    family, picked, picks, values = cursor.family[0], cursor.picked[0], cursor.picks, itemsets.values
     size = end = 0
     while family < len(families.counts) and not is_full(itemsets, size):
         items = list_at(families.items, family)
@@ -151,7 +156,7 @@ def _expand(
         choices = len(items) - core
         if picked == _NOT_STARTED:
             picked = max(min_length - core, 0)
-            _first_combination(picks, min(picked, choices))
+            first_combination(picks, min(picked, choices))
         for index in range(len(items)):
             cursor.items[index] = items[index]
         most = min(choices, max_length - core)
@@ -165,10 +170,10 @@ def _expand(
             end += core + picked
             itemsets.offsets[size + 1], counts[size] = end, count
             size += 1
-            if not _next_combination(picks, picked, choices):
+            if not next_combination(picks, picked, choices):
                 picked += 1
-                _first_combination(picks, min(picked, choices))
+                first_combination(picks, min(picked, choices))
         if picked > most:
             family, picked = family + 1, _NOT_STARTED
-    cursor.place[0], cursor.place[1] = family, picked
+    cursor.family[0], cursor.picked[0] = family, picked
     return size

@@ -21,7 +21,8 @@ def sorted_lists(lists: Lists, new_values: np.ndarray) -> Lists:
 
 def join_lists(lists: Lists, firsts: Texts, others: Texts, ending_codes: np.ndarray, endings: Texts) -> Texts:
     """Spells each list, which is not empty: its first value from `firsts`, the rest from `others`, then its ending."""
-    room = _room(firsts, lists.values) + _room(others, lists.values) + _room(endings, ending_codes)
+    first_values = lists.values[lists.offsets[:-1]]
+    room = _room(firsts, first_values) + _room(others, lists.values) + _room(endings, ending_codes)
     offsets, data = np.empty(lists.size + 1, np.int64), np.empty(room + VECTOR_BYTES, np.uint8)
     _join(lists, firsts, others, ending_codes, endings, Texts(offsets, data))
     return Texts(offsets, data[: offsets[-1] + VECTOR_BYTES])

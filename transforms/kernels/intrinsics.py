@@ -1,4 +1,4 @@
-"""Single machine operations that Numba has no word for, as generic LLVM that runs on any processor.
+"""Single machine operations that Numba does not offer, as generic LLVM that runs on any processor.
 
 None of them checks bounds. A vector is 64 bytes, so arrays that they read or write keep that much slack at the end.
 """
@@ -76,7 +76,7 @@ def without_lowest_bit(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
 
 @_operation(types.uint64)
 def pext(builder: ir.IRBuilder, word: ir.Value, mask: ir.Value) -> ir.Value:
-    """The one x86-only operation. Call it through `bitmaps.extract_bits`, which has a portable twin."""
+    """The one x86-only operation. Call it through `bitmaps.extract_bits`, which has a portable fallback."""
     return _call(builder, "llvm.x86.bmi.pext.64", _INT64, word, mask)
 
 

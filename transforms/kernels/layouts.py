@@ -15,7 +15,7 @@ _SUBTREE_GROWTH = 2.0
 
 @inlined
 def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
-    """Rising counts keep the tree shallow, and its intersections few. All have the same `settled`."""
+    """Rising counts keep the tree shallow, and its intersections few. All omit as many tids."""
     for index in range(1, len(extensions)):
         item, count, place = extensions[index].item, extensions[index].count, extensions[index].place
         while index > 0 and (extensions[index - 1].item > item if by_item else extensions[index - 1].count > count):
@@ -25,35 +25,43 @@ def _sort_extensions(extensions: np.ndarray, by_item: bool) -> None:
 
 
 @inlined
-def _intersections(node: Node, whole: bool) -> float:
-    """Of opening all the node's children."""
+def _intersections(node: Node, with_witnesses: bool) -> float:
+    """How many intersections it takes to open all the node's children."""
     size = node.stop - node.first
-    return size * (node.witness_stop - node.first - 1) if whole else size * (size - 1) / 2
+    return size * (node.witness_stop - node.first - 1) if with_witnesses else size * (size - 1) / 2
 
 
 @inlined
-def _pays_to_compress(arenas: Arenas, parent: Node, own: int, child: Node, min_count: int, whole: bool) -> bool:
-    """The extensions are sorted. Were they independent, `in_all` tids would hold them all, but misses overlap."""
+def _pays_to_compress(
+    arenas: Arenas, parent: Node, own: int, child: Node, min_count: int, with_witnesses: bool
+) -> bool:
+    """Whether shorter bitmaps would save the child's subtree more than it costs to make them.
+
+    The extensions are sorted. Were they independent, `in_all` tids would hold them all. Real items are correlated, so
+    the subtree's depth, `joinable`, is estimated with each extension lacking only half as many tids.
+    """
     extensions = arenas.extensions[child.first : child.stop]
-    in_all = hopeful = float(child.count)
+    in_all = in_most = float(child.count)
     joinable = 0
     for index in range(len(extensions) - 1, -1, -1):
         share = extensions[index].count / child.count
-        in_all, hopeful = in_all * share, hopeful * (1 + share) / 2
-        joinable += hopeful >= min_count
+        in_all, in_most = in_all * share, in_most * (1 + share) / 2
+        joinable += in_most >= min_count
     stored = child.witness_stop - child.first
     intersections = (1 << min(joinable, 40)) * (1 + stored - joinable)
-    unsettled = child.count - max(int(in_all), parent.settled)
+    remaining = child.count - max(int(in_all), parent.omitted)
     if parent.heavy_width:
         tids = count_common(arenas.words, own, own, parent.width)
-        unsettled = unsettled * tids // max(child.count - parent.settled, 1) + 64 * VECTOR_WORDS
-    saved_words = parent.width - compiled_width_of(unsettled)
-    saving = max(_SUBTREE_GROWTH * _intersections(child, whole), intersections) * saved_words * costs.VECTOR
+        remaining = remaining * tids // max(child.count - parent.omitted, 1) + 64 * VECTOR_WORDS
+    saved_words = parent.width - compiled_width_of(remaining)
+    saving = max(_SUBTREE_GROWTH * _intersections(child, with_witnesses), intersections) * saved_words * costs.VECTOR
     return saving > stored * parent.width * costs.COMPRESSED_VECTOR
 
 
 @inlined
-def choose_layout(arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int, whole: bool) -> None:
+def choose_layout(
+    arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int, with_witnesses: bool
+) -> None:
     """Sets the child's layout, and how far the arenas must reach to hold it."""
     extensions = arenas.extensions[child.first : child.stop]
     if parent.as_rows:
@@ -61,19 +69,24 @@ def choose_layout(arenas: Arenas, parent: Node, chosen: Extension, child: Node, 
         for index in range(child.first, child.witness_stop):
             cells += arenas.extensions[index].count
             listed = cells if index < child.stop else listed
-        as_rows = costs.cost_as_rows(listed, cells / child.count / (2 - whole))
-        child.as_rows = as_rows < costs.cost_as_bitmaps(child.count, _intersections(child, whole), costs.VECTOR)
+        mean_length = cells / child.count
+        # A child scans whole rows if it has witnesses, and otherwise suffixes, which are half as long.
+        as_rows = costs.cost_as_rows(listed, mean_length if with_witnesses else mean_length / 2)
+        child.as_rows = as_rows < costs.cost_as_bitmaps(
+            child.count, _intersections(child, with_witnesses), costs.VECTOR
+        )
         if child.as_rows:
             child.cells_stop += cells + child.count + listed
             return
     _sort_extensions(extensions, child.is_split)
     if not parent.as_rows and parent.width > VECTOR_WORDS:
-        child.compresses = _pays_to_compress(arenas, parent, chosen.place, child, min_count, whole)
+        child.compresses = _pays_to_compress(arenas, parent, chosen.place, child, min_count, with_witnesses)
     child.width, child.heavy_width = parent.width, parent.heavy_width
     if parent.as_rows or (child.compresses and not parent.heavy_width):
-        child.width = compiled_width_of(child.count - child.settled)
+        child.width = compiled_width_of(child.count - child.omitted)
     child.words_stop += (child.witness_stop - child.first) * child.width
-    child.words_stop += child.compresses * (VECTOR_WORDS + parent.width)
+    if child.compresses:  # Room for the mask of the tids that stay.
+        child.words_stop += VECTOR_WORDS + parent.width
 
 
 @inlined
@@ -102,7 +115,7 @@ def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: N
         _store_in_all(words, entries[: child.stop - child.first], chosen.place, mask_place, parent.width)
         for index in range(parent.width):
             mask[index] ^= own[index]
-        child.settled = child.count - count_shared(words, parent, mask_place, mask_place)
+        child.omitted = child.count - count_shared(words, parent, mask_place, mask_place)
         child.heavy_width = compiled_width_of(count_common(words, mask_place, mask_place, heavy))
         light_tids = count_common(words, mask_place + heavy, mask_place + heavy, parent.width - heavy)
         child.width = child.heavy_width + compiled_width_of(light_tids)
@@ -113,14 +126,14 @@ def store_from_bitmaps(arenas: Arenas, parent: Node, chosen: Extension, child: N
             source, target = words[entry.place :], words[place : place + child.width]
             store_compressed(source, mask[:heavy], target[: child.heavy_width])
             store_compressed(source[heavy:], mask[heavy:], target[child.heavy_width :])
-            entry.settled = entry.count - count_shared(words, child, place, place)
+            entry.omitted = entry.count - count_shared(words, child, place, place)
         else:
             store_common(words, chosen.place, entry.place, child.width, place)
         entry.place = place
 
 
 @inlined
-def store_from_rows(arenas: Arenas, parent: Node, child: Node, whole: bool) -> None:
+def store_from_rows(arenas: Arenas, parent: Node, child: Node, with_witnesses: bool) -> None:
     entries, cells, places = arenas.extensions[child.first : child.witness_stop], arenas.cells, arenas.places
     for index in range(len(entries)):
         places[entries[index].item] = 1
@@ -132,10 +145,10 @@ def store_from_rows(arenas: Arenas, parent: Node, child: Node, whole: bool) -> N
     for index in range(len(entries)):
         # A witness is never chosen, so its rows need no list.
         is_placed = not child.as_rows or child.first + index < child.stop
-        entries[index].place = places[entries[index].item] = place * is_placed
+        entries[index].place = places[entries[index].item] = place if is_placed else 0
         place += entries[index].count if child.as_rows else child.width
     if child.as_rows:
-        list_rows(cells[child.rows_start : child.rows_stop], cells, places, whole)
+        list_rows(cells[child.rows_start : child.rows_stop], cells, places, with_witnesses)
     else:
         arenas.words[parent.words_stop : child.words_stop] = 0
         mark_rows(cells[child.rows_start : child.rows_stop], places, arenas.words)

@@ -1,8 +1,9 @@
 """One step of Eclat: from a node and one of its extensions to the child node.
 
 The search keeps a stack of nodes. A node is an itemset, with the frequent items that may extend it and their
-tid-lists. For some targets it also has witnesses: items that are frequent with it, but that an earlier branch has dealt
-with. It holds the tid-lists in whichever layout is cheaper to search:
+tid-lists. For closed and maximal itemsets it also has witnesses: items that are frequent with it but belong to an
+earlier branch, and so can show that it is not closed or not maximal. It holds the tid-lists in whichever
+layout is cheaper to search:
 
 - as rows (see `rows`): the node's baskets, cut down to its items. An extension's `place` is where the list of its
   rows lies in `cells`.
@@ -19,8 +20,8 @@ from transforms.kernels.compiling import inlined
 from transforms.kernels.intrinsics import VECTOR_WORDS, count_common
 from transforms.kernels.rows import END, count_cells, gather_suffixes
 
-# `settled` of an item's `count` tids are left out of its tid-list.
-EXTENSION = np.dtype([(name, np.int64) for name in ("item", "count", "settled", "place")])
+# An item's tid-list leaves out `omitted` of its `count` tids, since the search below has no need to tell them apart.
+EXTENSION = np.dtype([(name, np.int64) for name in ("item", "count", "omitted", "place")])
 NODE = np.dtype(
     [
         ("item", np.int64),  # The last item of the node's itemset.
@@ -38,7 +39,7 @@ NODE = np.dtype(
         ("width", np.int64),
         ("heavy_width", np.int64),  # Its bitmaps' first words, whose tids count `weight` times (see `merging`).
         ("weight", np.int64),
-        ("settled", np.int64),  # How many of its tids are in every extension, and so are left out of the bitmaps.
+        ("omitted", np.int64),  # How many of its tids are in every extension, and so are left out of the bitmaps.
         ("compresses", np.int64),  # Its bitmaps number the tids afresh.
         ("cells_stop", np.int64),  # Where the arenas are free again.
         ("words_stop", np.int64),
@@ -50,7 +51,10 @@ Extension: TypeAlias = Any
 
 
 class Arenas(NamedTuple):
-    """`counts` and `places` are indexed by item, and are all zeros between steps. Under rows, bitmap 0 is spare."""
+    """The search's memory. If the root holds rows, the first bitmap in `words` takes writes that are not wanted.
+
+    `counts` and `places` are indexed by item, and are all zeros between steps. `digits` is scratch for `lengths`.
+    """
 
     extensions: np.ndarray
     perfect: np.ndarray
@@ -59,6 +63,7 @@ class Arenas(NamedTuple):
     words: np.ndarray
     counts: np.ndarray
     places: np.ndarray
+    digits: np.ndarray
 
 
 @inlined
@@ -67,14 +72,14 @@ def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.first = child.stop = child.next = child.witness_stop = parent.witness_stop
     child.perfect_stop = parent.perfect_stop
     child.as_rows = child.width = child.heavy_width = child.compresses = child.is_covered = 0
-    child.settled, child.weight = parent.settled, parent.weight
+    child.omitted, child.weight = parent.omitted, parent.weight
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
 
 
 @inlined
 def count_shared(words: np.ndarray, node: Node, left: int, right: int) -> int:
-    """How many baskets two of the node's bitmaps share, the settled aside."""
+    """How many baskets two of the node's bitmaps share, not counting the omitted."""
     count = count_common(words, left, right, node.width)
     if node.heavy_width:
         count += (node.weight - 1) * count_common(words, left, right, node.heavy_width)
@@ -82,9 +87,9 @@ def count_shared(words: np.ndarray, node: Node, left: int, right: int) -> int:
 
 
 @inlined
-def _append(arenas: Arenas, child: Node, item: int, count: int, settled: int, place: int) -> None:
+def _append(arenas: Arenas, child: Node, item: int, count: int, omitted: int, place: int) -> None:
     entry = arenas.extensions[child.witness_stop]
-    entry.item, entry.count, entry.settled, entry.place = item, count, settled, place
+    entry.item, entry.count, entry.omitted, entry.place = item, count, omitted, place
     child.witness_stop += 1
 
 
@@ -95,23 +100,26 @@ def add_perfect(arenas: Arenas, child: Node, item: int) -> None:
 
 
 @inlined
-def _add_extension(arenas: Arenas, child: Node, item: int, count: int, settled: int, place: int) -> None:
+def _add_extension(arenas: Arenas, child: Node, item: int, count: int, omitted: int, place: int) -> None:
     if count == child.count and not child.is_split:
         add_perfect(arenas, child, item)
     else:
-        _append(arenas, child, item, count, settled, place)
+        _append(arenas, child, item, count, omitted, place)
         child.stop += 1
 
 
 @inlined
 def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, min_count: int, strictly: bool) -> int:
-    """Intersects the chosen extension with each later one, `strictly` only where that loses tids. Returns the work."""
+    """Intersects the chosen extension with each later one. Returns the work done.
+
+    If `strictly`, it leaves out an extension whose count the chosen item does not lower.
+    """
     own, width = arenas.extensions[chosen].place, parent.width
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
-        count = parent.settled + count_shared(arenas.words, parent, own, other.place)
+        count = parent.omitted + count_shared(arenas.words, parent, own, other.place)
         if count >= min_count and not (strictly and count == other.count):
-            _add_extension(arenas, child, other.item, count, parent.settled, other.place)
+            _add_extension(arenas, child, other.item, count, parent.omitted, other.place)
     return (parent.stop - chosen) * (1 + width // VECTOR_WORDS)
 
 
@@ -126,8 +134,8 @@ def is_covered_by_bitmap(arenas: Arenas, parent: Node, chosen: int) -> bool:
     own = arenas.extensions[chosen]
     for step in range(chosen - parent.first + parent.witness_stop - parent.stop):
         other = arenas.extensions[_earlier(parent, chosen, step)]
-        may_cover = other.count >= own.count and other.settled == parent.settled
-        if may_cover and other.settled + count_shared(arenas.words, parent, own.place, other.place) == own.count:
+        may_cover = other.count >= own.count and other.omitted == parent.omitted
+        if may_cover and other.omitted + count_shared(arenas.words, parent, own.place, other.place) == own.count:
             return True
     return False
 
@@ -138,46 +146,58 @@ def witness_by_bitmaps(
 ) -> int:
     """Finds the witnesses of the child, whose tids are at `bitmap`. A leaf needs only one. Returns the work done.
 
-    A witness that lacks a settled tid can cover no node below, so `only_covering` drops it.
+    A witness that lacks one of the omitted tids can cover no node below, so `only_covering` drops it.
     """
     candidates = chosen - parent.first + parent.witness_stop - parent.stop
     for step in range(candidates):
         other = arenas.extensions[_earlier(parent, chosen, step)]
-        if not (only_covering and other.settled < parent.settled):
-            count = other.settled + count_shared(arenas.words, parent, bitmap, other.place)
+        if not (only_covering and other.omitted < parent.omitted):
+            count = other.omitted + count_shared(arenas.words, parent, bitmap, other.place)
             if count >= min_count:
-                _append(arenas, child, other.item, count, other.settled, other.place)
+                _append(arenas, child, other.item, count, other.omitted, other.place)
                 if child.stop == child.first:
                     break
     return candidates * (1 + parent.width // VECTOR_WORDS)
 
 
 @inlined
-def extend_by_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node, min_count: int, whole: bool) -> int:
+def count_rows(arenas: Arenas, parent: Node, chosen: Extension, child: Node, needed: int) -> int:
     """Gathers the chosen extension's rows as the child's, and counts their items. Returns the work done.
 
-    `whole` rows also hold earlier items, which become witnesses.
+    Rows with fewer than `needed` later items are left out, also from the child's count (see `lengths`).
     """
     cells, counts = arenas.cells, arenas.counts
-    starts = cells[chosen.place : chosen.place + chosen.count - chosen.settled]
-    if parent.first == 0:  # Only the root's extensions start there.
-        child.rows_stop += gather_suffixes(arenas.root_rows, starts, cells[child.rows_start :])
+    starts = cells[chosen.place : chosen.place + chosen.count - chosen.omitted]
+    is_root = parent.first == 0  # Only the root's extensions start there.
+    if is_root:
+        size = gather_suffixes(arenas.root_rows, starts, cells[child.rows_start :], needed, child.item)
     else:
-        child.rows_stop += gather_suffixes(cells[parent.rows_start :], starts, cells[child.rows_start :])
-    rows = cells[child.rows_start : child.rows_stop]
-    count_cells(rows, counts)
-    counts[END] = counts[chosen.item] = 0
-    # Either list names every counted item. Among 100,000 extensions, the rows are far shorter.
+        size = gather_suffixes(cells[parent.rows_start :], starts, cells[child.rows_start :], needed, child.item)
+    child.rows_stop += size
+    count_cells(cells[child.rows_start : child.rows_stop], counts)
+    if needed:
+        child.count = counts[END]
+    counts[END] = counts[child.item] = 0
+    return size
+
+
+@inlined
+def extend_by_rows(arenas: Arenas, parent: Node, child: Node, min_count: int, with_witnesses: bool) -> None:
+    """Makes extensions of the frequent items that `count_rows` counted, and witnesses of any earlier ones."""
+    rows, counts = arenas.cells[child.rows_start : child.rows_stop], arenas.counts
+    # The rows and the parent's items both name every counted item, so the shorter list is scanned.
     by_rows = len(rows) < parent.witness_stop - parent.first
-    for witnessing in range(1 + whole):
-        for index in range(len(rows) if by_rows else parent.witness_stop - parent.first):
-            item = rows[index] if by_rows else arenas.extensions[parent.first + index].item
-            if whole and not witnessing and item < chosen.item:
-                continue
-            if counts[item] >= min_count and witnessing:
-                _append(arenas, child, item, counts[item], 0, 0)
-                child.is_covered |= counts[item] == child.count
-            elif counts[item] >= min_count:
-                _add_extension(arenas, child, item, counts[item], 0, 0)
-            counts[item] = 0
-    return len(rows)
+    scanned = len(rows) if by_rows else parent.witness_stop - parent.first
+    for index in range(scanned):
+        item = rows[index] if by_rows else arenas.extensions[parent.first + index].item
+        if with_witnesses and item < child.item:
+            continue
+        if counts[item] >= min_count:
+            _add_extension(arenas, child, item, counts[item], 0, 0)
+        counts[item] = 0
+    for index in range(scanned if with_witnesses else 0):
+        item = rows[index] if by_rows else arenas.extensions[parent.first + index].item
+        if counts[item] >= min_count:
+            _append(arenas, child, item, counts[item], 0, 0)
+            child.is_covered |= counts[item] == child.count
+        counts[item] = 0

@@ -12,7 +12,7 @@ from transforms.kernels.set_index import SetIndex, find_subset, item_hash, set_h
 
 def redundant(rules: Rules, item_count: int) -> np.ndarray:
     """Whether another of the rules has the same consequent, a part of the antecedent, and no less confidence."""
-    # A rule's key is its antecedent, then its consequent in numbers of their own.
+    # A rule's key is its antecedent, then its consequent's items plus `item_count`, so the two cannot mix.
     left, right = rules.antecedents, rules.consequents
     keys = Lists(
         left.offsets + right.offsets,
@@ -38,7 +38,7 @@ def _mark_redundant(
     for row, length in enumerate(lengths):
         key = list_at(index.sets, row)
         key_hash, beaten = set_hash(key), False
-        # The rules that are one item shorter settle most cases.
+        # The rules that are one item shorter decide most cases.
         for position in range(length):
             beaten = beaten or _is_beaten(index, row, 1 << position, key_hash - item_hash(key[position]), both, left)
         # Then all subsets, in Gray code order: each differs from the last in one item.

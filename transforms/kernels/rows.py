@@ -100,9 +100,10 @@ def _find_cuts(
     cells: np.ndarray, groups_of_item: Lists, whole: bool, last_rows: np.ndarray, cuts: np.ndarray, sizes: np.ndarray
 ) -> int:
     start = found = 0
+    unpaired = 0 if whole else 1  # A row's last item is the prefix of no pair.
     while start < len(cells):
         end, all_served = _row_end(cells, start), found + len(sizes)
-        for position in range(start, end - 1 + whole):
+        for position in range(start, end - unpaired):
             item, first = cells[position], start if whole else position
             for group in list_at(groups_of_item, item):
                 is_new = last_rows[group] != start
@@ -152,14 +153,25 @@ def list_rows(rows: np.ndarray, arena: np.ndarray, cursors: np.ndarray, whole: b
 
 
 @inlined
-def gather_suffixes(cells: np.ndarray, starts: np.ndarray, target: np.ndarray) -> int:
-    """Copies the suffixes at `starts` to `target` as rows, and returns how many cells that makes."""
+def gather_suffixes(
+    cells: np.ndarray, starts: np.ndarray, target: np.ndarray, needed: int = 0, after: int = END
+) -> int:
+    """Copies the suffixes at `starts` to `target` as rows, and returns how many cells that makes.
+
+    It leaves out those with fewer than `needed` items that are greater than `after`.
+    """
     size = 0
     for index in range(len(starts)):
         coming = starts[min(index + _PREFETCH_DISTANCE, len(starts) - 1)]
         prefetch(cells, coming)
         prefetch(cells, coming + VECTOR_CELLS - 1)
-        size = _copy_suffix(cells, np.int64(starts[index]), target, size)
+        stop = _copy_suffix(cells, np.int64(starts[index]), target, size)
+        if needed:
+            # Rows are sorted, so one item decides. With no branch, since the outcome cannot be predicted.
+            deciding = stop - 1 - needed
+            is_long = (deciding >= size) & (target[np.uint64(max(deciding, size))] > after)
+            stop = stop if is_long else size
+        size = stop
     return size
 
 

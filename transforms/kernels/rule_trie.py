@@ -88,20 +88,20 @@ def _search(trie: RuleTrie, baskets: Lists, holders: np.ndarray, rules: np.ndarr
     for row in range(len(sizes)):
         for item in list_at(baskets, row):
             holders[item] = row + 1
-        best, size, bar = rules[row], 0, len(trie.rules)
+        best, size, first_unwanted = rules[row], 0, len(trie.rules)
         for item in list_at(baskets, row):
             number = trie.root_of_item[item]
             stop = 0 if number == ABSENT else trie.nodes[number].skip
             while 0 <= number < stop:
                 node = trie.nodes[np.uint64(number)]
-                if holders[np.uint64(node.item)] != row + 1 or node.best >= bar:
+                if holders[np.uint64(node.item)] != row + 1 or node.best >= first_unwanted:
                     number = node.skip
                     continue
                 for rule in trie.rules[node.first : node.stop]:
-                    if rule >= bar:
+                    if rule >= first_unwanted:
                         break
                     if holders[trie.consequents[rule]] != row + 1:
                         size = _offer(rule, trie.consequents, best, size)
-                        bar = best[-1] if size == len(best) else bar
+                        first_unwanted = best[-1] if size == len(best) else first_unwanted
                 number += 1
         sizes[row] = size

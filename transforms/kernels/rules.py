@@ -1,8 +1,8 @@
 """Splits itemsets into rules.
 
-An itemset's home is a shard picked by its first two items. A rule's antecedent keeps the first two items that its
-consequent does not take, so with one-item consequents an itemset visits at most three shards, and each of those has
-every count that its share of the rules needs.
+Itemsets are partitioned into shards by their first two items, and that shard owns them. A rule's antecedent keeps the
+first two items that its consequent does not take, so with one-item consequents an itemset is sent to at most three
+shards, and each of those has every count that its share of the rules needs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -65,23 +65,20 @@ class MissingSubsetError(Exception):
         self.items = items
 
 
-class Splitter:
-    """Finds the rules of one shard's itemsets whose confidence reaches `floor`, give or take a rounding."""
+class RuleFinder:
+    """Finds the rules of one shard's itemsets whose confidence reaches `min_confidence`, give or take a rounding."""
 
     def __init__(self, itemsets: Lists, counts: np.ndarray, item_counts: np.ndarray, number: int, shards: int) -> None:
         self._shard = _Shard(SetIndex.of(itemsets), counts, item_counts, number, shards)
         self.best_confidence = 0.0
 
-    def splits(self, sides: Sides, floor: float) -> Iterator[np.ndarray]:
+    def splits(self, sides: Sides, min_confidence: float) -> Iterator[np.ndarray]:
         """Each batch lasts until the next is asked for."""
-        itemsets, states, found, row = (
-            self._shard.lookup.sets,
-            np.zeros(1, _STATE),
-            np.empty(SPLITS_PER_BATCH, SPLIT),
-            0,
-        )
+        itemsets, row = self._shard.lookup.sets, 0
+        states, found = np.zeros(1, _STATE), np.empty(SPLITS_PER_BATCH, SPLIT)
+        lenient = min_confidence * (1 - 1e-9)
         while row < itemsets.size:
-            first_row, row = row, _split_itemsets(self._shard, sides, floor * (1 - 1e-9), row, states, found)
+            first_row, row = row, _split_itemsets(self._shard, sides, lenient, row, states, found)
             size, self.best_confidence, lacking_row, lacking_mask = states[0].item()
             if lacking_mask:
                 items = itemsets.take(np.array([lacking_row])).values.tolist()
@@ -94,64 +91,64 @@ class Splitter:
         itemsets, rows = self._shard.lookup.sets, splits["row"]
         right = np.bitwise_count(splits["mask"])
         left = itemsets.offsets[rows + 1] - itemsets.offsets[rows] - right
-        sides = [
+        antecedents, consequents = (
             Lists(offsets_of(lengths, np.int32), np.empty(lengths.sum(dtype=int), np.int32))
             for lengths in (left, right)
-        ]
-        _deal_sides(itemsets, splits, *sides)
-        return Rules(sides[0], sides[1], self._shard.counts[rows], splits["antecedent_count"].copy())
+        )
+        _deal_sides(itemsets, splits, antecedents, consequents)
+        return Rules(antecedents, consequents, self._shard.counts[rows], splits["antecedent_count"].copy())
 
 
-def visitors(itemsets: Lists, longest_consequent: int, shards: int) -> list[np.ndarray]:
+def rows_by_shard(itemsets: Lists, longest_consequent: int, shards: int) -> list[np.ndarray]:
     """For each shard, the rows of the itemsets that it must see. Single items go nowhere."""
     seconds = np.minimum(itemsets.lengths.astype(np.int64), min(longest_consequent, 1 << 16) + 2)
     most = np.minimum(seconds * (seconds - 1) // 2, shards).sum()
-    rows, homes = np.empty(most, np.int64), np.empty(most, np.int64)
-    size = _list_visits(itemsets, longest_consequent, np.full(shards, -1), rows, homes)
-    return [rows[visits] for visits in members_of(homes[:size], shards)]
+    rows, owners = np.empty(most, np.int64), np.empty(most, np.int64)
+    size = _list_owners(itemsets, longest_consequent, np.full(shards, -1), rows, owners)
+    return [rows[visits] for visits in members_of(owners[:size], shards)]
 
 
 def vetoes(itemsets: Lists, counts: np.ndarray, item_counts: np.ndarray, shard: int, shards: int) -> np.ndarray:
-    """Whether each itemset has a subset, one item shorter and at home here, that is absent or has the same count."""
+    """Whether each itemset has a subset in this shard, one item shorter, that is absent or has the same count."""
     # A pair's first item is the rarer of its two subsets.
     flags = (itemsets.lengths == 2) & (counts == item_counts[itemsets.values[itemsets.offsets[:-1]]])
     _mark_vetoes(SetIndex.of(itemsets), counts, shard, shards, flags)
     return flags
 
 
-def homes_of(sets: Lists, shards: int) -> np.ndarray:
-    """A single item has a home too, for the rules that it is the consequent of."""
-    homes = np.empty(sets.size, np.int64)
-    _find_homes(sets, shards, homes)
-    return homes
+def owning_shards(sets: Lists, shards: int) -> np.ndarray:
+    """The shard that owns each set. A single item has one too, for the rules that it is the consequent of."""
+    owners = np.empty(sets.size, np.int64)
+    _find_owners(sets, shards, owners)
+    return owners
 
 
 @inlined
-def _home(first: int, second: int, shards: int) -> int:
+def _owner(first: int, second: int, shards: int) -> int:
     return int(
         np.int64((mix(item_hash(first) + np.uint64(second)) >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32))
     )
 
 
 @kernel
-def _find_homes(sets: Lists, shards: int, homes: np.ndarray) -> None:
-    for row in range(len(homes)):
+def _find_owners(sets: Lists, shards: int, owners: np.ndarray) -> None:
+    for row in range(len(owners)):
         items = list_at(sets, row)
-        homes[row] = _home(items[0], items[min(1, len(items) - 1)], shards)
+        owners[row] = _owner(items[0], items[min(1, len(items) - 1)], shards)
 
 
 @kernel
-def _list_visits(
-    itemsets: Lists, longest_consequent: int, last_rows: np.ndarray, rows: np.ndarray, homes: np.ndarray
+def _list_owners(
+    itemsets: Lists, longest_consequent: int, last_rows: np.ndarray, rows: np.ndarray, owners: np.ndarray
 ) -> int:
     size = 0
     for row in range(len(itemsets.offsets) - 1):
         items = list_at(itemsets, row)
         for second in range(1, min(len(items), longest_consequent + 2)):
             for first in range(second):
-                home = _home(items[first], items[second], len(last_rows))
-                if last_rows[home] != row:
-                    last_rows[home], rows[size], homes[size] = row, row, home
+                owner = _owner(items[first], items[second], len(last_rows))
+                if last_rows[owner] != row:
+                    last_rows[owner], rows[size], owners[size] = row, row, owner
                     size += 1
     return size
 
@@ -162,7 +159,8 @@ def _mark_vetoes(index: SetIndex, counts: np.ndarray, shard: int, shards: int, f
         items = list_at(index.sets, row)
         own_hash = set_hash(items)
         for dropped in range(len(items) if len(items) > 2 else 0):
-            if not flags[row] and _home(items[np.int64(dropped == 0)], items[1 + (dropped < 2)], shards) == shard:
+            first, second = items[1 if dropped == 0 else 0], items[2 if dropped < 2 else 1]
+            if not flags[row] and _owner(first, second, shards) == shard:
                 subset = find_subset(index, items, 1 << dropped, own_hash - item_hash(items[dropped]))
                 flags[row] = subset == ABSENT or counts[subset] == counts[row]
 
@@ -184,22 +182,31 @@ class _Itemset(NamedTuple):
 
 
 @inlined
-def _judge(itemset: _Itemset, mask: int, antecedent_count: int, floor: float, state: Any, found: np.ndarray) -> bool:
+def _try_rule(
+    itemset: _Itemset, mask: int, antecedent_count: int, min_confidence: float, state: Any, found: np.ndarray
+) -> bool:
     """Records a rule that passes. Returns whether a longer consequent could pass, or be the most confident yet."""
     confidence = itemset.tid_count / antecedent_count
     if itemset.must_follow & ~mask == 0:
         state.best_confidence = max(state.best_confidence, confidence)
-        if confidence >= floor:
+        if confidence >= min_confidence:
             if state.size < len(found):
                 split = found[state.size]
                 split.row, split.mask, split.antecedent_count = itemset.row, mask, antecedent_count
             state.size += 1
-    return confidence >= min(floor, state.best_confidence)
+    return confidence >= min(min_confidence, state.best_confidence)
 
 
 @inlined
 def _split_from(
-    shard: _Shard, itemset: _Itemset, base: int, second: int, longest: int, floor: float, state: Any, found: np.ndarray
+    shard: _Shard,
+    itemset: _Itemset,
+    base: int,
+    second: int,
+    longest: int,
+    min_confidence: float,
+    state: Any,
+    found: np.ndarray,
 ) -> None:
     """Grows the consequent `base` depth-first with the items after position `second`. Confidence only falls."""
     items = itemset.items
@@ -221,7 +228,7 @@ def _split_from(
             if antecedent == ABSENT:
                 state.lacking_row, state.lacking_mask = itemset.row, longer
                 return
-            if _judge(itemset, longer, shard.counts[antecedent], floor, state, found):
+            if _try_rule(itemset, longer, shard.counts[antecedent], min_confidence, state, found):
                 mask, antecedent_hash = longer, shorter_hash
             elif position == second:
                 return
@@ -230,27 +237,34 @@ def _split_from(
 
 @kernel
 def _split_itemsets(
-    shard: _Shard, sides: Sides, floor: float, first_row: int, states: np.ndarray, found: np.ndarray
+    shard: _Shard, sides: Sides, min_confidence: float, first_row: int, states: np.ndarray, found: np.ndarray
 ) -> int:
     """Returns the first row whose rules did not fit in `found`."""
     state, longest = states[0], sides.longest_consequent
     state.size = 0
     for row in range(first_row, len(shard.counts)):
         items, size_before = list_at(shard.lookup.sets, row), state.size
-        whole = (1 << len(items)) - 1
-        must_follow, may_follow = whole & ~_flags(items, sides.may_lead), _flags(items, sides.may_follow)
+        every_item = (1 << len(items)) - 1
+        must_follow, may_follow = every_item & ~_flags(items, sides.may_lead), _flags(items, sides.may_follow)
         if must_follow & ~may_follow or popcount(must_follow) > longest:
             continue
         itemset = _Itemset(row, items, shard.counts[row], must_follow, may_follow)
-        if len(items) - 1 <= longest and _home(items[0], items[1], shard.shards) == shard.number:
+        if len(items) - 1 <= longest and _owner(items[0], items[1], shard.shards) == shard.number:
             for position in range(len(items)):
-                if (whole ^ 1 << position) & ~may_follow == 0:
-                    _judge(itemset, whole ^ 1 << position, shard.item_counts[items[position]], floor, state, found)
+                if (every_item ^ 1 << position) & ~may_follow == 0:
+                    _try_rule(
+                        itemset,
+                        every_item ^ 1 << position,
+                        shard.item_counts[items[position]],
+                        min_confidence,
+                        state,
+                        found,
+                    )
         for second in range(1, min(len(items), longest + 2)):
             for first in range(second):
                 base = (1 << second) - 1 ^ 1 << first
-                if base & ~may_follow == 0 and _home(items[first], items[second], shard.shards) == shard.number:
-                    _split_from(shard, itemset, base, second, longest, floor, state, found)
+                if base & ~may_follow == 0 and _owner(items[first], items[second], shard.shards) == shard.number:
+                    _split_from(shard, itemset, base, second, longest, min_confidence, state, found)
         if state.size > len(found) or state.lacking_mask:
             state.size = size_before
             return row

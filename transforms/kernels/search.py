@@ -1,7 +1,7 @@
 """Bottom-up Eclat over the classes of one group: a depth-first search that can pause and resume."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -22,9 +22,18 @@ TASK = np.dtype([(name, np.int32) for name in ("prefix", "first_second", "stop_s
 ANY_SECOND = np.iinfo(np.int32).max
 
 _PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("depth", "first_task", "stop_task", "extensions", "cells", "words")]
+    [
+        ("depth", np.int64),  # Of the node whose children are being visited.
+        ("first_task", np.int64),  # The current class's tasks are those from `first_task` to `stop_task`.
+        ("stop_task", np.int64),
+        ("extensions", np.int64),  # How long these three arenas must be for the search to go on.
+        ("cells", np.int64),
+        ("words", np.int64),
+    ]
 )
-_DONE = -1
+Progress: TypeAlias = Any  # A record of that type.
+_ROOT, _DONE = 0, -1  # Depths.
+_WORK_PER_NODE = 16  # Work is counted in cells scanned and vectors intersected.
 _WORK_PER_CALL = 1 << 27  # About a tenth of a second, after which Python gets its turn.
 
 
@@ -35,7 +44,7 @@ def whole_classes(prefixes: np.ndarray) -> np.ndarray:
 
 
 class Search:
-    """Iterating mines `tasks`, in which a class's parts are neighbours. Each result lasts until the next is asked for.
+    """Iterating mines `tasks`, among which a class's parts are adjacent. Each result lasts until the next is asked for.
 
     `limits` may be made stricter between two results. Iterating again starts afresh.
     """
@@ -52,7 +61,7 @@ class Search:
     ) -> None:
         size = root["stop"] = root["witness_stop"] = len(extensions)
         self._stack, self._tasks, self.limits = np.empty(size + 2, NODE), tasks, limits
-        self._stack[0] = root
+        self._stack[_ROOT] = root
         indexed_by_item = 1 + size if root["as_rows"] else 1
         self._arenas = Arenas(
             extensions=grown(extensions, 4 * size, size),
@@ -62,6 +71,7 @@ class Search:
             words=words,
             counts=np.zeros(indexed_by_item, np.int32),
             places=np.zeros(indexed_by_item, np.int64),
+            digits=np.empty(size.bit_length(), np.uint64),
         )
 
     @classmethod
@@ -71,7 +81,7 @@ class Search:
         rows = index_rows(pieces, len(item_counts), prefixes, whole=needs_whole_baskets(limits.target))
         extensions = np.zeros(len(item_counts), EXTENSION)
         extensions["item"], extensions["place"] = range(len(item_counts)), rows.places[:-1]
-        extensions["count"], extensions["settled"] = item_counts, item_counts - rows.counts[:-1]
+        extensions["count"], extensions["omitted"] = item_counts, item_counts - rows.counts[:-1]
 
         root = np.zeros((), NODE)
         root["as_rows"] = True
@@ -98,45 +108,96 @@ class Search:
         return cls(root, extensions, np.empty(0, np.int16), aligned(VECTOR_CELLS, np.int32), words, tasks, limits)
 
     def __iter__(self) -> Iterator[Families]:
-        progress, found = np.zeros(1, _PROGRESS), Families.buffer(len(self._stack))
-        self._stack["next"][0] = 0
-        while progress["depth"][0] != _DONE:
-            arenas = self._arenas
-            yield found.first(_advance(self._stack, arenas, self._tasks, self.limits, progress, found))
-            top = self._stack[max(progress["depth"][0], 0)]
-            self._arenas = arenas._replace(
-                extensions=grown(arenas.extensions, progress["extensions"][0], top["witness_stop"]),
-                cells=grown(arenas.cells, progress["cells"][0], top["cells_stop"]),
-                words=grown(arenas.words, progress["words"][0], top["words_stop"]),
-            )
+        # A kernel can change a record only if it is in an array.
+        progresses, found = np.zeros(1, _PROGRESS), Families.buffer(len(self._stack))
+        (progress,) = progresses
+        self._stack[_ROOT]["next"] = 0
+        while progress["depth"] != _DONE:
+            yield found.first(_advance(self._stack, self._arenas, self._tasks, self.limits, progresses, found))
+            self._grow_arenas(progress)
+
+    def _grow_arenas(self, progress: Progress) -> None:
+        arenas, top = self._arenas, self._stack[max(progress["depth"], _ROOT)]
+        self._arenas = arenas._replace(
+            extensions=grown(arenas.extensions, progress["extensions"], top["witness_stop"]),
+            cells=grown(arenas.cells, progress["cells"], top["cells_stop"]),
+            words=grown(arenas.words, progress["words"], top["words_stop"]),
+        )
 
 
 @inlined
-def _tasks_of_next_class(tasks: np.ndarray, first: int) -> int:
-    stop = first + 1
-    while stop < len(tasks) and tasks[stop].prefix == tasks[first].prefix:
+def _enter_class(tasks: np.ndarray, first: int, progress: Progress) -> bool:
+    """Makes the class of `tasks[first]` the current one. Returns whether it is split."""
+    task, stop = tasks[first], first + 1
+    while stop < len(tasks) and tasks[stop].prefix == task.prefix:
         stop += 1
-    return stop
+    progress.first_task, progress.stop_task = first, stop
+    return task.first_second > 0 or task.stop_second < ANY_SECOND
 
 
 @inlined
-def _is_own_second(tasks: np.ndarray, item: int) -> bool:
-    own = False
-    for index in range(len(tasks)):
-        own |= tasks[index].first_second <= item < tasks[index].stop_second
-    return own
+def _owns_second(tasks: np.ndarray, progress: Progress, item: int) -> bool:
+    """Whether this search, and no other group's, mines the current class's itemsets with this second item."""
+    owns = False
+    for index in range(progress.first_task, progress.stop_task):
+        owns |= tasks[index].first_second <= item < tasks[index].stop_second
+    return owns
 
 
 @inlined
-def _report(stack: np.ndarray, length: int, perfect: np.ndarray, as_one: bool, found: Families, size: int) -> None:
+def _owns_prefix(tasks: np.ndarray, progress: Progress) -> bool:
+    """A split class's prefix alone belongs to its first part."""
+    return _owns_second(tasks, progress, 0)
+
+
+@inlined
+def _has_room(arenas: Arenas, child: Node, progress: Progress) -> bool:
+    """Whether the arenas can hold the child. What they must grow to is left in `progress`."""
+    progress.extensions, progress.cells, progress.words = layouts.room_needed(child)
+    return (
+        progress.extensions <= len(arenas.extensions)
+        and progress.cells <= len(arenas.cells)
+        and progress.words <= len(arenas.words)
+    )
+
+
+@inlined
+def _bottom_up(
+    arenas: Arenas, parent: Node, chosen: int, child: Node, length: int, limits: Limits, progress: Progress
+) -> tuple[int, bool, bool]:
+    """One step of the paper's Bottom-Up: joins the chosen atom of the parent's class with each later atom.
+
+    The frequent joins are the child's extensions, and make up the next class. Returns the work done, whether that
+    class must be searched, and whether the step is complete. If not, it is taken again once the arenas have grown.
+    """
+    extension, with_witnesses = arenas.extensions[chosen], targets.has_witnesses(limits.target)
+    nodes.open_child(parent, extension, child)
+    work = _WORK_PER_NODE + targets.explore(arenas, parent, chosen, child, length, limits)
+    descends = targets.may_hold_results(child, length, limits)
+    # Tid-lists are stored only if two of them will be intersected.
+    if descends and child.witness_stop - child.first > 1 and (with_witnesses or length + 1 < limits.max_length):
+        layouts.choose_layout(arenas, parent, extension, child, limits.min_count, with_witnesses)
+        if not _has_room(arenas, child, progress):
+            return work, descends, False
+        if parent.as_rows:
+            layouts.store_from_rows(arenas, parent, child, with_witnesses)
+        else:
+            layouts.store_from_bitmaps(arenas, parent, extension, child)
+    return work, descends, True
+
+
+@inlined
+def _report(stack: np.ndarray, length: int, perfect: np.ndarray, target: int, found: Families, size: int) -> None:
+    """Appends the node's family. A closed or maximal itemset has all its perfect extensions, so none is optional."""
     node: Node = stack[length]
     items = found.items.values[found.items.offsets[size] :]
     for index in range(length):
         items[index] = stack[index + 1].item
     for index in range(node.perfect_stop):
         items[length + index] = perfect[index]
-    found.items.offsets[size + 1] = found.items.offsets[size] + length + node.perfect_stop
-    found.core_lengths[size], found.counts[size] = length + as_one * node.perfect_stop, node.count
+    longest = length + node.perfect_stop
+    found.items.offsets[size + 1] = found.items.offsets[size] + longest
+    found.core_lengths[size], found.counts[size] = longest if targets.has_witnesses(target) else length, node.count
 
 
 @kernel
@@ -145,52 +206,34 @@ def _advance(
 ) -> int:
     """Searches until `found` is full, the quota of work is spent or an arena is short. Returns how many it found.
 
-    The root's `next` counts tasks, not extensions. What the arenas must grow to is left in `progresses[0]`.
+    `stack[depth]` is a node of `depth` items. The root's `next` counts tasks, not extensions.
     """
-    progress, whole = progresses[0], targets.has_witnesses(limits.target)
+    progress = progresses[0]
     depth, size, work = progress.depth, 0, 0
     while depth != _DONE and work < _WORK_PER_CALL and not is_full(found.items, size):
         parent, child, length = stack[depth], stack[depth + 1], depth + 1
-        if parent.next == (parent.stop if depth else len(tasks)):
+        if parent.next == (len(tasks) if depth == _ROOT else parent.stop):
             depth -= 1
             continue
-        chosen, following, child.is_split, is_own = parent.next, parent.next + 1, False, True
-        if depth == 0:
-            task = tasks[parent.next]
-            chosen, following = np.int64(task.prefix), _tasks_of_next_class(tasks, parent.next)
-            progress.first_task, progress.stop_task = parent.next, following
-            child.is_split = task.first_second > 0 or task.stop_second < ANY_SECOND
-            # A split class's first part answers for the prefix alone.
-            is_own = _is_own_second(tasks[progress.first_task : progress.stop_task], 0)
+        if depth == _ROOT:
+            child.is_split = _enter_class(tasks, parent.next, progress)
+            chosen, following = np.int64(tasks[parent.next].prefix), progress.stop_task
+        else:
+            chosen, following, child.is_split = parent.next, parent.next + 1, False
+
         extension = arenas.extensions[chosen]
-        if length > targets.longest_allowed(limits, extension.count) or (
-            parent.is_split and not _is_own_second(tasks[progress.first_task : progress.stop_task], extension.item)
+        if length <= targets.longest_allowed(limits, extension.count) and (
+            not parent.is_split or _owns_second(tasks, progress, extension.item)
         ):
-            parent.next = following
-            continue
-
-        nodes.open_child(parent, extension, child)
-        work += 16 + targets.explore(arenas, parent, chosen, child, length, limits)
-        leads_on = targets.leads_on(child, length, limits)
-        # Tid-lists are stored only where two of them will meet.
-        if leads_on and child.witness_stop - child.first > 1 and (whole or length + 1 < limits.max_length):
-            layouts.choose_layout(arenas, parent, extension, child, limits.min_count, whole)
-            progress.extensions, progress.cells, progress.words = layouts.room_needed(child)
-            if (
-                progress.extensions > len(arenas.extensions)
-                or progress.cells > len(arenas.cells)
-                or progress.words > len(arenas.words)
-            ):
+            step_work, descends, is_complete = _bottom_up(arenas, parent, chosen, child, length, limits, progress)
+            if not is_complete:
                 break
-            if parent.as_rows:
-                layouts.store_from_rows(arenas, parent, child, whole)
-            else:
-                layouts.store_from_bitmaps(arenas, parent, extension, child)
-
-        if is_own and targets.is_result(arenas, child, length, limits):
-            _report(stack, length, arenas.perfect, whole, found, size)
-            size += 1
+            work += step_work
+            if targets.is_result(arenas, child, length, limits) and (depth != _ROOT or _owns_prefix(tasks, progress)):
+                _report(stack, length, arenas.perfect, limits.target, found, size)
+                size += 1
+            if descends:
+                depth += 1
         parent.next = following
-        depth += leads_on
     progress.depth = depth
     return size

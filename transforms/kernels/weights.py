@@ -39,15 +39,15 @@ def _add_item(subsets: np.ndarray, rarity: float) -> float:
     Were the items of a class independent, a subset would be frequent while its rarities sum to at most
     log(class size / min_count). `subsets` counts them by that sum, in bins.
     """
-    whole = int(rarity)
-    part = rarity - whole
+    bins = int(rarity)
+    part = rarity - bins
     added = 0.0
-    for source in range(_BINS - whole, -1, -1):
+    for source in range(_BINS - bins, -1, -1):
         number = subsets[source]
-        subsets[source + whole] = min(subsets[source + whole] + number * (1 - part), _MOST_ITEMSETS)
+        subsets[source + bins] = min(subsets[source + bins] + number * (1 - part), _MOST_ITEMSETS)
         added += number * (1 - part)
-        if source + whole < _BINS:
-            subsets[source + whole + 1] += number * part
+        if source + bins < _BINS:
+            subsets[source + bins + 1] += number * part
             added += number * part
     return added
 

@@ -15,7 +15,7 @@ from transforms.errors import UserError
 from transforms.kernels import rules as kernels
 from transforms.kernels.arrays import Lists
 from transforms.kernels.redundancy import redundant
-from transforms.kernels.rules import Rules, Sides, Splitter
+from transforms.kernels.rules import RuleFinder, Rules, Sides
 from transforms.kernels.set_index import LONGEST_SET, SetIndex, find_sets
 from transforms.option_types import split_options
 from transforms.options import MOST_RESULTS, Selection
@@ -145,7 +145,7 @@ class _Job:
 def _split(keyed: tuple[int, Iterable[Piece]], job: _Job, vocabulary: Vocabulary) -> Iterator[Any]:
     meter = progress.Meter(progress.RULES)
     shard, (itemsets, counts) = keyed[0], joined_itemsets(keyed[1])
-    splitter = Splitter(itemsets, counts, vocabulary.counts, shard, job.shards)
+    splitter = RuleFinder(itemsets, counts, vocabulary.counts, shard, job.shards)
 
     def confident() -> Iterator[np.ndarray]:
         floor, total = job.options.min_confidence or Decimal(0), 0

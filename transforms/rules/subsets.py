@@ -10,7 +10,7 @@ import numpy as np
 from transforms.errors import UserError
 from transforms.kernels.arrays import Lists, members_of
 from transforms.kernels.formatting import sorted_lists
-from transforms.kernels.rules import Rules, homes_of, visitors
+from transforms.kernels.rules import Rules, owning_shards, rows_by_shard
 from transforms.kernels.set_index import LONGEST_SET
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import memory
@@ -54,7 +54,7 @@ def _route(batch: ItemsetBatch, most_dropped: int, shards: int) -> Iterator[tupl
     if batch.items.lengths.max(initial=0) > LONGEST_SET:
         raise UserError(f"An itemset of over {LONGEST_SET} items has too many subsets to look up. Set --max_length.")
     itemsets = sorted_lists(batch.items, np.arange(len(batch.vocabulary), dtype=np.int32))
-    for shard, rows in enumerate(visitors(itemsets, most_dropped, shards)):
+    for shard, rows in enumerate(rows_by_shard(itemsets, most_dropped, shards)):
         if len(rows):
             yield shard, Piece((itemsets.take(rows), batch.counts[rows]))
 
@@ -68,6 +68,6 @@ def joined_itemsets(pieces: Iterable[Piece]) -> tuple[Lists, np.ndarray]:
 
 def by_home(sets: Lists, shards: int) -> Iterator[tuple[int, np.ndarray]]:
     """Each home with the rows that belong there, a piece's worth at a time."""
-    for home, rows in enumerate(members_of(homes_of(sets, shards), shards)):
+    for home, rows in enumerate(members_of(owning_shards(sets, shards), shards)):
         for start in range(0, len(rows), _ITEMSETS_PER_PIECE):
             yield home, rows[start : start + _ITEMSETS_PER_PIECE]

@@ -8,7 +8,7 @@ import numpy as np
 
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists
-from transforms.kernels.rules import homes_of, vetoes
+from transforms.kernels.rules import owning_shards, vetoes
 from transforms.kernels.set_index import SetIndex, find_sets
 from transforms.results.itemsets import ItemsetBatch
 from transforms.rules.subsets import MeetSubsets, Piece, by_home, joined_itemsets
@@ -39,7 +39,10 @@ class KeepGenerators(beam.PTransform):
 
 def _veto(keyed: Any, vocabulary: Vocabulary, shards: int) -> Iterator[tuple[int, Piece]]:
     shard, (itemsets, counts) = keyed[0], joined_itemsets(keyed[1])
-    is_vetoed, is_own = vetoes(itemsets, counts, vocabulary.counts, shard, shards), homes_of(itemsets, shards) == shard
+    is_vetoed, is_own = (
+        vetoes(itemsets, counts, vocabulary.counts, shard, shards),
+        owning_shards(itemsets, shards) == shard,
+    )
     told = np.flatnonzero(is_vetoed != is_own)
     for home, rows in by_home(itemsets.take(told), shards):
         lists = itemsets.take(told[rows])

@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists, narrowed
-from transforms.kernels.families import ROWS_PER_BATCH, Families, count_by_length, expand, family_sizes
+from transforms.kernels.families import Families, count_by_length, expand, family_sizes
 from transforms.kernels.search import Search
 from transforms.kernels.targets import Limits
+from transforms.kernels.ties import first_in_order
 from transforms.results.itemsets import ItemsetBatch
 from transforms.results.tables import list_ranks
 from transforms.runtime.coding import Run, batch_element
@@ -73,8 +74,8 @@ class Cut(NamedTuple):
 class Pool:
     """The best families that one group has found. They stay in `parts`, since joining would copy them all."""
 
-    def __init__(self, k: int, limits: Limits) -> None:
-        self._k, self._limits, self._cut = k, limits, Cut(0, 0, 0)
+    def __init__(self, k: int, limits: Limits, vocabulary: Vocabulary) -> None:
+        self._k, self._limits, self._vocabulary, self._cut = k, limits, vocabulary, Cut(0, 0, 0)
         self.parts: list[Families] = []
         self._fresh = 0
 
@@ -87,7 +88,7 @@ class Pool:
                 search.limits = self._limits
 
     def add(self, families: Families) -> None:
-        if len(rows := np.flatnonzero(families.counts >= self._limits.bar)):
+        if len(rows := np.flatnonzero(families.counts >= self._limits.top_threshold)):
             self.parts.append(families.take(rows))  # A copy, since a search reuses its buffer.
             self._fresh += int(self._sizes(self.parts[-1]).sum())
         if self._fresh >= (1 + self._k // 2 if self._cut.bar else self._k):
@@ -97,16 +98,22 @@ class Pool:
     def tally(self) -> Tally:
         return Tally.merging(Tally(part.counts, self._sizes(part)) for part in self.parts)
 
-    def best(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
+    def best(self) -> Iterator[ItemsetBatch]:
         """The first k, or all."""
         if self._cut.bar and self._fresh:
             self._settle()
         (bar, length, places), (shortest, longest) = self._cut, self._limits.lengths
         on_bar, above = self._on(bar), (part.where(part.counts > bar) for part in self.parts)
         sure = chain(*(expand(part, shortest, longest) for part in above), expand(on_bar, shortest, length - 1))
-        yield from (ItemsetBatch.found(vocabulary, *found) for found in sure)
-        ties = (ItemsetBatch.found(vocabulary, *found) for found in _ties(on_bar, length, places, vocabulary))
-        yield from _first_by_text(ties, places)
+        yield from (ItemsetBatch.found(self._vocabulary, *found) for found in sure)
+        if places:
+            items, rows = self._first_ties(on_bar)
+            yield ItemsetBatch.found(self._vocabulary, items, on_bar.counts[rows])
+
+    def _first_ties(self, tied: Families) -> tuple[Lists, np.ndarray]:
+        """The itemsets that win the last places by their text, and the rows of their families."""
+        positions = self._vocabulary.by_text(Lists.of_matrix(np.arange(len(self._vocabulary))[:, None])).values
+        return first_in_order(tied, self._cut.length, positions, self._cut.places)
 
     def _sizes(self, families: Families) -> np.ndarray:
         return family_sizes(families, *self._limits.lengths, most=self._k)
@@ -121,20 +128,17 @@ class Pool:
         self._limits = self._limits.raised_to(cut.bar)._replace(tie_length=cut.length)
         kept = (part.where(part.counts - (part.core_lengths > cut.length) >= cut.bar) for part in self.parts)
         self.parts, self._fresh = [part for part in kept if len(part.counts)], 0
+        self._drop_losing_ties()
 
-
-def _ties(families: Families, length: int, places: int, vocabulary: Vocabulary) -> Iterator[tuple[Lists, np.ndarray]]:
-    """The itemsets of one length. A vast family lists them in the order of their text, and stops early."""
-    is_vast = family_sizes(families, length, length, most=places + ROWS_PER_BATCH) == places + ROWS_PER_BATCH
-    yield from expand(families.where(~is_vast), length, length)
-    for row in np.flatnonzero(is_vast):
-        family, listed = families.take(np.array([row])), 0
-        optional = family.items.values[family.core_lengths[0] :]
-        optional[:] = optional[np.array(pc.sort_indices(vocabulary.names.take(optional)))]
-        for items, counts in expand(family, length, length):
-            yield items, counts
-            if (listed := listed + len(counts)) >= places:
-                break
+    def _drop_losing_ties(self) -> None:
+        """At a low threshold, millions of families can have nothing but itemsets that tie for the last places."""
+        cut, shortest = self._cut, self._limits.min_length
+        only_ties = [(p.counts == cut.bar) & (np.maximum(p.core_lengths, shortest) == cut.length) for p in self.parts]
+        if sum(flags.sum() for flags in only_ties) > 2 * cut.places:
+            tied = Families.joining([part.where(flags) for part, flags in zip(self.parts, only_ties, strict=True)])
+            others = [part.where(~flags) for part, flags in zip(self.parts, only_ties, strict=True) if not flags.all()]
+            _, winners = self._first_ties(tied)
+            self.parts = [*others, tied.take(np.unique(winners))]
 
 
 def _first_by_text(batches: Iterable[ItemsetBatch], places: int) -> list[ItemsetBatch]:

@@ -114,7 +114,7 @@ class _Trials:
 
     def _try(self, group: TidListGroup, bar: int, most: int, searches: Sequence[Search] = ()) -> _Trial:
         floor, limits = max(bar, group.vocabulary.min_count), limits_for(group, self.selection)
-        pool, started = Pool(most, limits.raised_to(floor)), time.perf_counter()
+        pool, started = Pool(most, limits.raised_to(floor), group.vocabulary), time.perf_counter()
         pool.fill(searches or group.searches_from_commonest(limits), self.run)
         group = replace(group, trial_seconds=group.trial_seconds + time.perf_counter() - started)
         return _Trial(group, floor, pool.parts, pool.tally)

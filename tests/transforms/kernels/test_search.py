@@ -1,7 +1,7 @@
 """The search alone, on inputs large enough to compress bitmaps, nest rows, fill buffers and grow arenas."""
 
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 import pytest
@@ -17,17 +17,19 @@ from transforms.kernels.search import ANY_SECOND, TASK, Search, whole_classes
 from transforms.kernels.targets import TARGETS, Limits
 
 
-def search(layout, baskets, item_count, tasks, limits):
+def started(layout, baskets, item_count, tasks, limits):
     lists = Lists.of(np.array([*map(len, baskets)]), np.concatenate(baskets))
     if layout == "rows":
         counts = np.bincount(
             np.concatenate([np.unique(basket) for basket in baskets]).astype(int), minlength=item_count
         )
-        results = Search.in_rows([sorted_rows(lists, item_count, item_count)], counts, tasks, limits)
-    else:
-        results = Search.in_columns(np.arange(item_count), [columns_of(lists, 0, item_count)], tasks, limits)
+        return Search.in_rows([sorted_rows(lists, item_count, item_count)], counts, tasks, limits)
+    return Search.in_columns(np.arange(item_count), [columns_of(lists, 0, item_count)], tasks, limits)
+
+
+def search(layout, baskets, item_count, tasks, limits):
     found, tally = {}, Counter()
-    for families in results:
+    for families in started(layout, baskets, item_count, tasks, limits):
         tally += count_by_length(families, limits.min_length, limits.max_length)
         for itemsets, counts in expand(families, limits.min_length, limits.max_length):
             values, offsets = itemsets.values.tolist(), itemsets.offsets.tolist()
@@ -83,6 +85,34 @@ def test_closed_and_maximal_equal_brute_force(shape, layout):
         )
 
 
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("seed", range(4))
+def test_pruning_short_baskets_loses_no_long_itemset(seed, layout):
+    rng = np.random.default_rng(seed)
+    item_count, size = [(12, 700), (14, 60), (300, 400), (11, 5000)][seed]
+    lengths = np.minimum(rng.geometric(0.3, size), 10)
+    shares = 1 / np.arange(item_count, 0, -1)
+    baskets = [np.sort(rng.choice(item_count, length, replace=False, p=shares / shares.sum())) for length in lengths]
+    min_count, tasks = [4, 1, 1, 30][seed], whole_classes(np.arange(item_count))
+    every = frequent([basket.tolist() for basket in baskets], min_count)
+    for target in ("all", "closed", "maximal"):
+        results = every if target == "all" else condensed(every, target)
+        for shortest in (4, 5, 7, 9, 11):
+            found = search(layout, baskets, item_count, tasks, Limits(min_count, shortest, 99, TARGETS.index(target)))
+            assert found == {items: count for items, count in results.items() if len(items) >= shortest}
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_search_for_itemsets_longer_than_nearly_every_basket_ends_in_one_call(target, layout):
+    """Billions of shorter itemsets are frequent."""
+    rng = np.random.default_rng(4)
+    baskets = [np.sort(rng.choice(60, 45 if tid == 0 else 30, replace=False)) for tid in range(3000)]
+    limits = Limits(2, 35, 99, TARGETS.index(target))
+    (families,) = islice(started(layout, baskets, 60, whole_classes(np.arange(60)), limits), 2)
+    assert len(families.counts) == 0
+
+
 @pytest.mark.parametrize(("kinds", "size"), [(5, 5000), (60, 9000), (900, 80_000)])
 def test_merging_equal_baskets_changes_nothing(kinds, size):
     rng = np.random.default_rng(kinds)
@@ -124,3 +154,4 @@ def test_compression_keeps_the_bits_under_the_mask(share):
     compress(*(np.packbits(bits, bitorder="little").view(np.uint64) for bits in (source, mask)), target[:32])
     bits = np.unpackbits(target[:32].view(np.uint8), bitorder="little")
     assert bits.tolist() == [*source[mask], *[0] * (~mask).sum()]
+    assert target[32] == 7
