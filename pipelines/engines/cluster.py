@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 from pipelines.engines import installs, jvm
 from pipelines.engines.jars import cached_jar
 from pipelines.engines.loopback import HOST, free_port, is_listening
-from pipelines.engines.loopback_agent import agent_flags
+from pipelines.engines.loopback_agent import agent_flag
 from pipelines.engines.processes import Processes
 from pipelines.engines.versions import FLINK_VERSION, SPARK_VERSION
 from transforms.errors import UserError
@@ -26,14 +26,14 @@ def start(engine: str, folder: Path, *, slots: int = 1, memory_gib: int = 4) -> 
     if processes.running():
         raise UserError(f"A cluster is running in {folder}. Stop it first, or choose another --folder.")
     java = jvm.find_java()
-    jvm_flags = [*jvm.JVM_FLAGS, *agent_flags(java), f"-Djava.io.tmpdir={folder / 'tmp'}"]
     (folder / "tmp").mkdir(parents=True, exist_ok=True)
+    jvm_flags = [*jvm.JVM_FLAGS, agent_flag(folder), f"-Djava.io.tmpdir={folder / 'tmp'}"]
     installs.install_project(folder / "package")
     start_engine = _start_flink if engine == "flink" else _start_spark
     pool_port = free_port()
     try:
         pool = [sys.executable, "-m", "pipelines.engines.workers", "pool", str(pool_port)]
-        processes.start("pool", pool, {"PYTHONPATH": str(folder / "package")})
+        processes.start("pool", pool, {"PYTHONPATH": str(folder / "package"), "PYTHONSAFEPATH": "1"})
         flags = start_engine(processes, java, jvm_flags, slots, memory_gib)
         processes.wait_until(lambda: is_listening(pool_port))
     except BaseException:
@@ -134,8 +134,8 @@ def _status(port: int, page: str) -> dict[str, Any]:
         return {}
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m pipelines.engines.cluster", description="A two-node cluster.")
+def main(argv: list[str] | None = None, prog: str = "python -m pipelines.engines.cluster") -> None:
+    parser = argparse.ArgumentParser(prog=prog, description="A two-node cluster.")
     parser.add_argument("action", choices=["start", "stop"])
     parser.add_argument("engine", choices=["flink", "spark"])
     parser.add_argument("--folder", type=Path, required=True, help="holds the cluster's settings, logs and process ids")

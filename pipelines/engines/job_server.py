@@ -25,7 +25,7 @@ from apache_beam.runners.portability.flink_runner import FlinkRunner
 
 from pipelines.engines import jvm, tether
 from pipelines.engines.loopback import HOST, free_port, is_listening, wait_until
-from pipelines.engines.loopback_agent import agent_flags
+from pipelines.engines.loopback_agent import agent_flag
 from transforms.errors import UserError
 
 _LOGGER = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
     command = [
         java,
         *jvm.JVM_FLAGS,
-        *agent_flags(java, server.jar_cache_dir),
+        agent_flag(scratch),
         "-XX:MaxRAMPercentage=50",
         *jvm.as_properties({"java.io.tmpdir": scratch, **properties}),
         # Java takes the last of two flags that disagree.
