@@ -3,7 +3,10 @@
 import json
 import re
 
-_ON_THE_WIRE = re.compile(r"UserError<([0-9a-f]+)>")
+# The end of a Python stack trace, unless another error was raised while this one was handled. Java's frames may follow.
+_IN_STACK_TRACE = re.compile(
+    rf"{re.escape(__name__)}\.UserError: ((?:.|\n(?![\n\t]|\Z))*+)(?!\n\n(?:During handling|The above exception))"
+)
 
 
 class UserError(ValueError):
@@ -11,17 +14,17 @@ class UserError(ValueError):
 
     def __init__(self, message: str) -> None:
         # Beam rebuilds a worker's exception with its step's name appended, which users do not need.
-        super().__init__(message.split(" [while running '")[0])
-        # A cluster hands back only a stack trace as text, escaped and wrapped in its own. Hex survives that.
-        self.add_note(f"UserError<{str(self).encode(errors='backslashreplace').hex()}>")
+        message = message.split(" [while running '")[0]
+        # A worker could not send the stand-ins that Python uses for a file name's undecodable bytes.
+        super().__init__(message.encode(errors="backslashreplace").decode())
 
     @classmethod
     def behind(cls, failure: BaseException) -> "UserError | None":
-        """The error that a worker raised, if that is why a pipeline failed."""
+        """The error that a worker raised, if that is why a pipeline failed. A cluster gives only its stack trace."""
         if isinstance(failure, UserError):
             return failure
-        found = _ON_THE_WIRE.search(str(failure))
-        return cls(bytes.fromhex(found[1]).decode()) if found else None
+        found = _IN_STACK_TRACE.search(str(failure))
+        return cls(found[1]) if found else None
 
 
 def quoted(text: str, longest: int = 60) -> str:
