@@ -14,6 +14,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["pipelines*", "transforms*"]),
     package_data={"": ["py.typed"], "pipelines.reporting": ["assets/*"]},
+    entry_points={"console_scripts": ["mreclat = pipelines.cli.script:main"]},
     install_requires=requirements,
     extras_require={
         "test": [

@@ -127,8 +127,8 @@ def _maven(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m pipelines.engines.jars", description="Fills Beam's jar cache.")
+def main(argv: list[str] | None = None, prog: str = "python -m pipelines.engines.jars") -> None:
+    parser = argparse.ArgumentParser(prog=prog, description="Fills Beam's jar cache.")
     parser.add_argument("engine", choices=RECIPES)
     parser.add_argument("--jar_cache_dir", help="the cache, if the job is also given this flag")
     arguments = parser.parse_args(argv)

@@ -12,8 +12,9 @@ import threading
 
 
 def main(scratch: str, *command: str) -> None:
-    # Ctrl-C is the launcher's to handle. It then closes the pipe.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A signal to the whole process group is the launcher's to handle. It cancels the job, and then closes the pipe.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
     def kill_when_let_go() -> None:
