@@ -1,18 +1,23 @@
 """Parses a command line: the project's options, as they are declared, and Beam's."""
 
 import argparse
+import difflib
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from apache_beam.options.pipeline_options import PipelineOptions, _BeamArgumentParser
+from apache_beam.options.pipeline_options import PipelineOptions
 
-from transforms.errors import UserError, printable, quoted
-from transforms.option_types import Option, Options, unknown_option
+from pipelines.cli.process import program_name
+from pipelines.engines.flags import PORTABLE, engine_name, leftovers, name_in, refuse_usage
+from transforms.option_types import Option, Options
+
+# A flag this like one of the command's own is a typing slip, and not an option of a job server.
+_LEAST_LIKENESS_OF_A_SLIP = 0.85
 
 
-class _Parser(_BeamArgumentParser):
+class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UserError(f"{printable(message)}. See --help.")
+        refuse_usage(message)
 
 
 def parse(
@@ -20,19 +25,37 @@ def parse(
 ) -> tuple[list[Any], list[str]]:
     """An object of each kind, and the flags that are Beam's."""
     parser = _Parser(
-        prog=f"python -m pipelines.{name}",
+        prog=program_name(f"pipelines.{name}"),
         usage="%(prog)s OPTIONS",
         description=description,
-        epilog=f"Beam's own options, such as --runner, pass through.\n\nexamples:\n{examples}",
+        epilog=(
+            "Beam's own options, such as --runner, pass through. On Flink and Spark, --show_jvm_log prints Java's log."
+            f"\n\nexamples:\n{examples}"
+        ),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     for kind in kinds:
         _declare(parser.add_argument_group(kind.__doc__), kind)
     own, others = parser.parse_known_args(argv)
-    if others:
-        _check_beam_flags(others, list(vars(own)))
+    check_beam_flags(others, list(vars(own)))
     return [kind.among(vars(own)) for kind in kinds], others
+
+
+def check_beam_flags(flags: Sequence[str], own_names: Sequence[str] = ()) -> None:
+    """Refuses what is no option. One that a job server may know is left for `engines.portable` to ask it about."""
+    if not flags:
+        return
+    unknown = leftovers(flags)
+    if unknown.arguments and unknown.arguments[0].startswith("--") and engine_name(PipelineOptions(flags)) in PORTABLE:
+        slips = [
+            argument
+            for argument in unknown.arguments
+            if argument.startswith("--")
+            and difflib.get_close_matches(name_in(argument), own_names, cutoff=_LEAST_LIKENESS_OF_A_SLIP)
+        ]
+        unknown = unknown._replace(arguments=slips)
+    unknown.refuse(own_names)
 
 
 def help_for(option: Option, default: Any) -> str:
@@ -49,15 +72,3 @@ def _declare(group: Any, kind: type[Options]) -> None:
         else:
             form = {"metavar": option.metavar}
         group.add_argument(f"--{name}", help=help_for(option, default).replace("%", "%%"), **form)
-
-
-def _check_beam_flags(flags: list[str], own_names: list[str]) -> None:
-    """Beam would only warn of a mistyped option."""
-    parser = _Parser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
-    for kind in PipelineOptions.__subclasses__():
-        kind._add_argparse_args(parser)
-    known, unknown = parser.parse_known_args(flags)
-    if unknown and unknown[0].startswith("--"):
-        raise unknown_option(unknown[0][2:].partition("=")[0], [*own_names, *vars(known)])
-    if unknown:
-        raise UserError(f"{quoted(unknown[0])} belongs to no option. See --help.")

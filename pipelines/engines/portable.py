@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import grpc
 from apache_beam.options.pipeline_options import (
     DebugOptions,
     FlinkRunnerOptions,
@@ -12,17 +13,20 @@ from apache_beam.options.pipeline_options import (
     PipelineOptions,
     PortableOptions,
     SparkRunnerOptions,
-    StandardOptions,
 )
+from apache_beam.portability.api import beam_job_api_pb2, beam_job_api_pb2_grpc
 from apache_beam.runners.portability.flink_runner import FlinkJarJobServer
 from apache_beam.runners.portability.spark_runner import SparkJarJobServer
 
+from pipelines.engines.beam_internals import flags_of, is_flagged
+from pipelines.engines.flags import engine_name, leftovers
 from pipelines.engines.job_server import job_server
 from pipelines.engines.jvm import find_java
 from pipelines.engines.loopback import HOST
+from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.versions import FLINK_SERIES
 from pipelines.engines.workers import worker_pool
-from transforms.errors import UserError
+from transforms.errors import UserError, quoted
 from transforms.runtime.shuffling import spark_partitions, usable_cores
 
 _KEEP_WORKERS_MILLISECONDS = 30_000
@@ -35,12 +39,14 @@ def configured(options: PipelineOptions) -> Iterator[None]:
 
     Build the pipeline, run it and wait for it inside the block. The options serve for that one pipeline.
     """
-    engine = "flink" if "flink" in options.view_as(StandardOptions).runner.lower() else "spark"
+    engine = engine_name(options)
     portable = options.view_as(PortableOptions)
     with ExitStack() as stack:
         stack.enter_context(_quiet_logs())
         needs_job_server = not _is_submitted_otherwise(options)
         if needs_job_server:
+            if engine == "portable":
+                raise UserError("--runner PortableRunner needs --job_endpoint, the address of a job server.")
             master = _fill_in_flink(options) if engine == "flink" else _fill_in_spark(options)
             if _INSIDE_JOB_SERVER.fullmatch(master) and not portable.environment_type:
                 portable.environment_type = "LOOPBACK"
@@ -55,6 +61,27 @@ def configured(options: PipelineOptions) -> Iterator[None]:
         # Otherwise each stage starts its Python workers anew.
         _set_default(portable, "environment_cache_millis", _KEEP_WORKERS_MILLISECONDS)
         yield
+
+
+def check_server_flags(options: PipelineOptions) -> None:
+    """Refuses a flag that neither Python nor the job server knows. An uber jar has no job server to ask."""
+    flags, portable = flags_of(options), options.view_as(PortableOptions)
+    if not portable.job_endpoint or not leftovers(flags).arguments:
+        return
+    described = []
+    if portable.job_endpoint != "embed":
+        with grpc.insecure_channel(portable.job_endpoint) as channel:
+            ask = beam_job_api_pb2_grpc.JobServiceStub(channel).DescribePipelineOptions
+            request = beam_job_api_pb2.DescribePipelineOptionsRequest()
+            try:
+                described = ask(request, timeout=portable.job_server_timeout, wait_for_ready=True).options
+            except grpc.RpcError:
+                raise no_answer_from(portable.job_endpoint) from None
+    leftovers(flags, described).refuse()
+
+
+def no_answer_from(endpoint: str) -> UserError:
+    return UserError(f"No job server answers at {quoted(endpoint)}. Start one there, or correct --job_endpoint.")
 
 
 def has_local_workers(engine: str, options: PipelineOptions) -> bool:
@@ -101,8 +128,7 @@ def _fill_in_spark(options: PipelineOptions) -> str:
 
 def _set_default(view: PipelineOptions, name: str, value: object) -> None:
     # A flag that repeats Beam's default, such as --flink_version=2.2, is still the user's choice.
-    is_flagged = any(flag.partition("=")[0] == f"--{name}" for flag in view._flags or ())
-    if not is_flagged and getattr(view, name) == getattr(type(view)([]), name):
+    if not is_flagged(view, name) and getattr(view, name) == getattr(type(view)([]), name):
         setattr(view, name, value)
 
 
@@ -122,7 +148,7 @@ def _find_jar(engine: str, options: PipelineOptions) -> str:
         ) from error
 
 
-@contextmanager
+@SharedContext
 def _quiet_logs() -> Iterator[None]:
     """Holds back the stack traces that Beam logs for a failure that it also raises, unless more logs were asked for."""
     root, workers = logging.getLogger(), logging.getLogger("apache_beam.runners")

@@ -1,8 +1,8 @@
 """Runs one graph on whichever engine the options name."""
 
 import contextlib
-import functools
 import logging
+import shutil
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,11 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
+from pipelines.engines.beam_internals import cache_views, is_flagged
+from pipelines.engines.flags import PORTABLE, engine_name
+from pipelines.engines.overlapping import SharedContext
 from transforms.errors import UserError, printable, quoted
+from transforms.runtime import host_fixes  # noqa: F401
 from transforms.runtime.coding import batches_by_reference
 from transforms.runtime.shuffling import usable_cores
 
@@ -37,8 +41,11 @@ def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> No
     try:
         with _engine(options) as runner:
             pipeline = _new_pipeline(runner, options)
-            build(pipeline)
-            pipeline.run().wait_until_finish()
+            try:
+                build(pipeline)
+                pipeline.run().wait_until_finish()
+            finally:
+                shutil.rmtree(pipeline.local_tempdir, ignore_errors=True)  # Beam leaves it behind in a notebook.
     except Exception as failure:
         if error := UserError.behind(failure):
             raise error from None
@@ -68,10 +75,6 @@ def distant_engine(flags: Sequence[str]) -> str | None:
     return "workers" if options.view_as(DirectOptions).direct_running_mode == "multi_processing" else None
 
 
-def engine_name(options: PipelineOptions) -> str:
-    return (options.view_as(StandardOptions).runner or "").rpartition(".")[2].lower().removesuffix("runner")
-
-
 def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
     try:
         return beam.Pipeline(runner, options)
@@ -83,18 +86,18 @@ def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
 def _engine(options: PipelineOptions) -> Iterator[Any]:
     name = engine_name(options)
     if name in _IN_PROCESS:
-        # Beam builds an argument parser for each of hundreds of views, which is a quarter of a small job's time.
-        vars(options)["view_as"] = functools.cache(options.view_as)
+        cache_views(options)
         direct = options.view_as(DirectOptions)
-        if not any(flag.startswith("--direct_num_workers") for flag in options._flags):
+        if not is_flagged(options, "direct_num_workers"):
             direct.direct_num_workers = usable_cores()
         sharing = batches_by_reference() if direct.direct_running_mode == "in_memory" else contextlib.nullcontext()
         with sharing, _without_beam_logs(), event.install_listener("numba:compile", _CompileNotice()):
             yield FnApiRunner()  # DirectRunner itself would first try to download Prism.
-    elif name in ("flink", "spark"):
-        from pipelines.engines.portable import configured
+    elif name in PORTABLE:
+        from pipelines.engines.portable import check_server_flags, configured
 
         with configured(options):
+            check_server_flags(options)
             yield None
     else:
         if name == "dataflow":
@@ -121,17 +124,24 @@ def silence_beam() -> None:
     _BEAM_LOGGER.setLevel(_BEAM_LOGGER.level or logging.CRITICAL)
 
 
-@contextlib.contextmanager
-def _without_beam_logs() -> Iterator[None]:
+@SharedContext
+def _beam_silenced() -> Iterator[None]:
     level = _BEAM_LOGGER.level
     silence_beam()
     try:
         yield
-    except BaseException:
-        logging.getLogger("apache_beam.runners.common").addFilter(_is_not_from_abandoned_worker)
-        raise
     finally:
         _BEAM_LOGGER.setLevel(level)
+
+
+@contextlib.contextmanager
+def _without_beam_logs() -> Iterator[None]:
+    with _beam_silenced():
+        try:
+            yield
+        except BaseException:
+            logging.getLogger("apache_beam.runners.common").addFilter(_is_not_from_abandoned_worker)
+            raise
 
 
 def _is_not_from_abandoned_worker(record: logging.LogRecord) -> bool:

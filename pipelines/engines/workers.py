@@ -4,32 +4,16 @@ import os
 import subprocess
 import sys
 import threading
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import grpc
 from apache_beam.portability.api import beam_fn_api_pb2, beam_fn_api_pb2_grpc
-from apache_beam.runners.worker.sdk_worker import SdkHarness
 
+from pipelines.engines.beam_internals import READING_THREADS, QuietHarness
 from pipelines.engines.loopback import HOST
-
-
-class _QuietHarness(SdkHarness):
-    """Sends a failure to the engine, which hands it to the launcher, without also printing its stack trace."""
-
-    def _execute(
-        self, task: Callable[[], beam_fn_api_pb2.InstructionResponse], request: beam_fn_api_pb2.InstructionRequest
-    ) -> None:
-        def answer() -> beam_fn_api_pb2.InstructionResponse:
-            try:
-                return task()
-            except Exception:
-                trace = traceback.format_exc()
-                return beam_fn_api_pb2.InstructionResponse(instruction_id=request.instruction_id, error=trace)
-
-        super()._execute(answer, request)
+from pipelines.engines.overlapping import SharedContext
 
 
 class _Pool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):
@@ -63,7 +47,7 @@ def worker_pool(*, in_processes: bool, port: int = 0) -> Iterator[str]:
         server.stop(grace=None).wait()
 
 
-@contextmanager
+@SharedContext
 def _hang_ups_ignored() -> Iterator[None]:
     """A worker's reading threads would each print a stack trace when the engine ends."""
     report, earlier_threads = threading.excepthook, set(threading.enumerate())
@@ -77,7 +61,7 @@ def _hang_ups_ignored() -> Iterator[None]:
         yield
     finally:
         for thread in set(threading.enumerate()) - earlier_threads:
-            if thread.name in ("read_grpc_client_inputs", "read_state"):
+            if thread.name in READING_THREADS:
                 thread.join(timeout=1)
         threading.excepthook = report
 
@@ -85,7 +69,7 @@ def _hang_ups_ignored() -> Iterator[None]:
 def _work(control_address: str, worker_id: str) -> None:
     # A lost connection means that the engine has ended, and a failure is the engine's to report.
     with suppress(grpc.RpcError):
-        _QuietHarness(control_address, worker_id=worker_id).run()
+        QuietHarness(control_address, worker_id=worker_id).run()
 
 
 def _work_in_process(control_address: str, worker_id: str) -> None:

@@ -1,12 +1,13 @@
 """Keeps Beam from configuring the logging of a program that only calls this package."""
 
-import contextlib
 import logging
 import warnings
 from collections.abc import Iterator
 
+from pipelines.engines.overlapping import SharedContext
 
-@contextlib.contextmanager
+
+@SharedContext
 def logging_kept() -> Iterator[None]:
     """`logging.basicConfig`, which Beam calls, does nothing while the root logger has a handler."""
     root, stand_in = logging.getLogger(), logging.StreamHandler()
@@ -19,7 +20,7 @@ def logging_kept() -> Iterator[None]:
         root.removeHandler(stand_in)
 
 
-@contextlib.contextmanager
+@SharedContext
 def quiet_imports() -> Iterator[None]:
     """Beam warns of each optional package that it lacks, and adds warning filters of its own."""
     disabled = logging.root.manager.disable
