@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from pipelines.cli.display import describe, duration
 from pipelines.cli.tracker import StageState, Tracker
+from pipelines.engines.watching import Observer, observed_by
 from transforms.runtime import progress
 
 _LEAST_SECONDS_BETWEEN_HEARTBEATS = 10.0
@@ -16,16 +17,30 @@ _LEAST_SECONDS_BETWEEN_HEARTBEATS = 10.0
 
 @contextlib.contextmanager
 def progress_shown(started: float, engine: str | None) -> Iterator[None]:
-    """On standard error. The stages of a job on another `engine` cannot be seen from here, so it has only one."""
-    tracker = Tracker(started)
+    """On standard error. Stages are seen only if the workers are threads of this process, as a local engine's are."""
+    tracker = Tracker(started, engine)
     if _is_terminal(sys.stderr):
         from pipelines.cli.terminal import live_display as shown  # Rich is slow to import.
     else:
         shown = _plain_lines
-    with shown(tracker), contextlib.nullcontext() if engine else progress.listening(tracker):
-        if engine:
-            tracker(progress.Stage(f"Running on {engine}"))
+    with shown(tracker), progress.listening(tracker), observed_by(_Display(tracker)):
         yield
+
+
+class _Display(Observer):
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+
+    def announce(self, line: str) -> None:
+        _write(self._tracker, line)
+
+    def update(self, words: str) -> None:
+        self._tracker.engine_progress = words
+
+
+def _write(tracker: Tracker, line: str) -> None:
+    with contextlib.suppress(OSError):  # A log that nobody reads must not fail the job.
+        sys.stderr.write(f"[{duration(tracker.seconds):>7}] {line}\n")
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -49,15 +64,18 @@ def _plain_lines(tracker: Tracker) -> Iterator[None]:
 
     def say(state: StageState) -> None:
         facts = ", ".join(filter(None, [f"{state.share:.0%}" if state.share else "", state.results]))
-        with contextlib.suppress(OSError):  # A log that nobody reads must not fail the job.
-            sys.stderr.write(f"[{duration(tracker.seconds):>7}] {state.stage.name}{facts and ': '}{facts}\n")
+        _write(tracker, f"{state.stage.name}{facts and ': '}{facts}")
 
     def beat() -> None:
         while not has_ended.wait(max(_LEAST_SECONDS_BETWEEN_HEARTBEATS, tracker.seconds / 5)):
+            if tracker.engine_line:
+                _write(tracker, tracker.engine_line)
             for state in tracker.states()[-1:]:
                 if state.seconds > _LEAST_SECONDS_BETWEEN_HEARTBEATS / 2:
                     say(state)
 
+    if tracker.engine_line:
+        _write(tracker, tracker.engine_line)
     tracker.on_stage = say
     heart = threading.Thread(target=beat, daemon=True)
     heart.start()

@@ -67,7 +67,8 @@ def stages_drawn(tracker: Tracker, width: int, height: int) -> RenderableType:
     for state in states:
         cells = _cells_of(state)
         grid.add_row(*(cells[name] for name in shown), style="dim" if state.ended else "")
-    clock = Text(f"{'Elapsed' if states else 'Starting'} {duration(tracker.seconds)}", "dim")
+    words = f"{'Elapsed' if states or tracker.engine_line else 'Starting'} {duration(tracker.seconds)}"
+    clock = Text(". ".join(filter(None, [words, tracker.engine_line])), "dim")
     clock.truncate(max(width - _ECHO_WIDTH, 1))
     return Group(grid, clock)
 

@@ -37,16 +37,23 @@ class StageState:
 
 
 class Tracker:
-    """A `progress.Listener`. `on_stage` is called as each stage starts."""
+    """A `progress.Listener`. `on_stage` is called as each stage starts. `engine` is None for a job in process."""
 
-    def __init__(self, started: float) -> None:
+    def __init__(self, started: float, engine: str | None = None) -> None:
+        self._engine, self.engine_progress = engine, ""
+        self._launcher = threading.get_ident()
         self.on_stage: Callable[[StageState], None] = lambda state: None
         self._started, self._lock = started, threading.Lock()
         self._states: list[StageState] = []
+        self._totals: dict[Stage, float] = {}
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._started
+
+    @property
+    def engine_line(self) -> str:
+        return ": ".join(filter(None, [f"Running on {self._engine}", self.engine_progress])) if self._engine else ""
 
     def states(self) -> list[StageState]:
         """The stages so far. The last is under way."""
@@ -54,7 +61,12 @@ class Tracker:
             return [*map(replace, self._states)]
 
     def __call__(self, stage: Stage, done: float = 0, total: float = 0, found: int = 0) -> None:
+        if self._engine and threading.get_ident() == self._launcher:
+            # Building the graph gives a stage its total. Show the stage only if its workers turn out to report here.
+            self._totals[stage] = total
+            return
         with self._lock:
+            total = total or self._totals.pop(stage, 0)
             state = self._state_of(stage)
             state.done, state.total, state.found = state.done + done, total or state.total, state.found + found
             current = self._states[-1]

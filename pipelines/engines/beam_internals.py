@@ -9,8 +9,8 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.worker.sdk_worker import SdkHarness
 
-# The threads in which a worker reads from the engine.
-READING_THREADS = ("read_grpc_client_inputs", "read_state")
+# The threads in which a worker, or the launcher, reads from the engine.
+READING_THREADS = ("read_grpc_client_inputs", "read_state", "wait_until_finish_read")
 
 
 def flags_of(options: PipelineOptions) -> list[str]:

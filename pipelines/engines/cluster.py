@@ -1,18 +1,18 @@
 """Standalone clusters on this machine: `python -m pipelines.engines.cluster start|stop flink|spark --folder DIR`."""
 
 import argparse
-import json
 import shlex
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.request import ProxyHandler, build_opener
 
-from pipelines.engines import installs, jvm
+from pipelines.engines import rest
 from pipelines.engines.jars import cached_jar
+from pipelines.engines.java import jvm
+from pipelines.engines.java.loopback_agent import agent_flag
 from pipelines.engines.loopback import HOST, free_port, is_listening
-from pipelines.engines.loopback_agent import agent_flag
-from pipelines.engines.processes import Processes
+from pipelines.engines.standalone import installs
+from pipelines.engines.standalone.processes import Processes
 from pipelines.engines.versions import FLINK_VERSION, SPARK_VERSION
 from transforms.errors import UserError
 
@@ -127,11 +127,7 @@ def _start_spark(processes: Processes, java: str, jvm_flags: list[str], slots: i
 
 def _status(port: int, page: str) -> dict[str, Any]:
     """A master's status page, which is empty until the master is up."""
-    try:
-        with build_opener(ProxyHandler({})).open(f"http://{HOST}:{port}/{page}", timeout=5) as response:
-            return json.load(response)
-    except (OSError, ValueError):
-        return {}
+    return rest.call(f"http://{HOST}:{port}/{page}") or {}
 
 
 def main(argv: list[str] | None = None, prog: str = "python -m pipelines.engines.cluster") -> None:

@@ -15,17 +15,19 @@ from apache_beam.options.pipeline_options import (
     SparkRunnerOptions,
 )
 from apache_beam.portability.api import beam_job_api_pb2, beam_job_api_pb2_grpc
-from apache_beam.runners.portability.flink_runner import FlinkJarJobServer
+from apache_beam.runners.portability.flink_runner import FlinkJarJobServer, FlinkRunner
 from apache_beam.runners.portability.spark_runner import SparkJarJobServer
 
 from pipelines.engines.beam_internals import flags_of, is_flagged
+from pipelines.engines.cluster_jobs import ClusterJob, FlinkJob, SparkJob
 from pipelines.engines.flags import engine_name, leftovers
-from pipelines.engines.job_server import job_server
-from pipelines.engines.jvm import find_java
+from pipelines.engines.java.failures import lack_of_memory
+from pipelines.engines.java.job_server import JobServer, job_server
+from pipelines.engines.java.jvm import find_java
 from pipelines.engines.loopback import HOST
 from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.versions import FLINK_SERIES
-from pipelines.engines.workers import worker_pool
+from pipelines.engines.workers import hang_ups_ignored, worker_pool
 from transforms.errors import UserError, quoted
 from transforms.runtime.shuffling import spark_partitions, usable_cores
 
@@ -34,15 +36,17 @@ _INSIDE_JOB_SERVER = re.compile(r"\[local]|\[auto]|local(\[.*])?")
 
 
 @contextmanager
-def configured(options: PipelineOptions) -> Iterator[None]:
+def configured(options: PipelineOptions) -> Iterator[JobServer | None]:
     """Fills in the options that the user left out, and runs the servers that they then point to.
 
-    Build the pipeline, run it and wait for it inside the block. The options serve for that one pipeline.
+    Build the pipeline, run it and wait for it inside the block. The options serve for that one pipeline. The block
+    gets the job server, if one had to be started.
     """
     engine = engine_name(options)
     portable = options.view_as(PortableOptions)
     with ExitStack() as stack:
         stack.enter_context(_quiet_logs())
+        stack.enter_context(hang_ups_ignored())
         needs_job_server = not _is_submitted_otherwise(options)
         if needs_job_server:
             if engine == "portable":
@@ -55,15 +59,55 @@ def configured(options: PipelineOptions) -> Iterator[None]:
             in_processes = bool(options.view_as(DebugOptions).lookup_experiment("use_loopback_process_worker"))
             portable.environment_type = "EXTERNAL"
             portable.environment_config = stack.enter_context(worker_pool(in_processes=in_processes))
+        server = None
         if needs_job_server:
             java = find_java(options.view_as(JobServerOptions).job_server_java_launcher)
-            portable.job_endpoint = stack.enter_context(job_server(engine, java, _find_jar(engine, options), options))
+            server = stack.enter_context(job_server(engine, java, _find_jar(engine, options), options))
+            portable.job_endpoint = server.endpoint
         # Otherwise each stage starts its Python workers anew.
         _set_default(portable, "environment_cache_millis", _KEEP_WORKERS_MILLISECONDS)
-        yield
+        yield server
 
 
-def check_server_flags(options: PipelineOptions) -> None:
+@contextmanager
+def portable_job(options: PipelineOptions) -> Iterator[ClusterJob]:
+    """Like `configured`, but it also checks the flags, and explains a JVM that runs out of memory."""
+    engine, server = engine_name(options), None
+    try:
+        with _server_flags_allowed(), configured(options) as server:
+            _check_flags(options)
+            yield _job_on(engine, server, options)
+    except grpc.FutureTimeoutError:
+        raise _no_answer_from(options.view_as(PortableOptions).job_endpoint) from None
+    except Exception as failure:
+        # By now the server's log has been read to its end.
+        last_words = server.log.out_of_memory if server else ""
+        is_here = bool(server and (last_words or _INSIDE_JOB_SERVER.fullmatch(_master(engine, options))))
+        if error := UserError.behind(failure) or lack_of_memory(
+            last_words or str(failure), engine, in_job_server=is_here
+        ):
+            raise error from None
+        raise
+
+
+def _job_on(engine: str, server: JobServer | None, options: PipelineOptions) -> ClusterJob:
+    flink_master = _master("flink", options)
+    if engine != "spark" and not _INSIDE_JOB_SERVER.fullmatch(flink_master):
+        api = FlinkRunner.add_http_scheme(flink_master).rstrip("/")
+        return FlinkJob(api, options, is_local=False, has_own_server=bool(server))
+    if server and server.flink_api:
+        return FlinkJob(server.flink_api, options, is_local=True, has_own_server=True)
+    if server and engine == "spark":
+        return SparkJob(_master(engine, options), server.log)
+    return ClusterJob(engine.title(), options.view_as(PortableOptions).job_endpoint, has_own_server=bool(server))
+
+
+def _master(engine: str, options: PipelineOptions) -> str:
+    flink, spark = options.view_as(FlinkRunnerOptions), options.view_as(SparkRunnerOptions)
+    return flink.flink_master if engine == "flink" else spark.spark_master_url
+
+
+def _check_flags(options: PipelineOptions) -> None:
     """Refuses a flag that neither Python nor the job server knows. An uber jar has no job server to ask."""
     flags, portable = flags_of(options), options.view_as(PortableOptions)
     if not portable.job_endpoint or not leftovers(flags).arguments:
@@ -76,11 +120,11 @@ def check_server_flags(options: PipelineOptions) -> None:
             try:
                 described = ask(request, timeout=portable.job_server_timeout, wait_for_ready=True).options
             except grpc.RpcError:
-                raise no_answer_from(portable.job_endpoint) from None
+                raise _no_answer_from(portable.job_endpoint) from None
     leftovers(flags, described).refuse()
 
 
-def no_answer_from(endpoint: str) -> UserError:
+def _no_answer_from(endpoint: str) -> UserError:
     return UserError(f"No job server answers at {quoted(endpoint)}. Start one there, or correct --job_endpoint.")
 
 
@@ -91,8 +135,7 @@ def has_local_workers(engine: str, options: PipelineOptions) -> bool:
         return False
     if portable.environment_type == "LOOPBACK":
         return True
-    flink, spark = options.view_as(FlinkRunnerOptions), options.view_as(SparkRunnerOptions)
-    master = portable.job_endpoint or (flink.flink_master if engine == "flink" else spark.spark_master_url)
+    master = portable.job_endpoint or _master(engine, options)
     if _INSIDE_JOB_SERVER.fullmatch(master):
         return portable.environment_type != "DOCKER"
     is_here = master.rpartition("//")[2].startswith((f"{HOST}:", "localhost:"))
@@ -139,13 +182,28 @@ def _find_jar(engine: str, options: PipelineOptions) -> str:
     try:
         return server.local_jar(server.path_to_jar(), cache)
     except (OSError, RuntimeError, ValueError) as error:
-        remedy = f"python -m pipelines.engines.jars {engine}" + (f" --jar_cache_dir {cache}" if cache else "")
+        remedy = f"mreclat jars {engine}" + (f" --jar_cache_dir {cache}" if cache else "")
         if engine == "flink":
             remedy += f" (for Flink {FLINK_SERIES})"
         raise UserError(
             f"Beam's job server for {engine.title()} cannot be had. Get it through Maven with: {remedy}. "
             f"Or give --{engine}_job_server_jar the path of a jar that exists."
         ) from error
+
+
+@SharedContext
+def _server_flags_allowed() -> Iterator[None]:
+    """Beam warns that it discards the flags that Python does not know, and then passes them on all the same."""
+    logger = logging.getLogger(PipelineOptions.__module__)
+
+    def is_about_something_else(record: logging.LogRecord) -> bool:
+        return "unparseable arg" not in record.getMessage().lower()
+
+    logger.addFilter(is_about_something_else)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_about_something_else)
 
 
 @SharedContext

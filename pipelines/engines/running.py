@@ -21,8 +21,10 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from numba.core import event
 
 from pipelines.engines.beam_internals import cache_views, is_flagged
+from pipelines.engines.cluster_jobs import ClusterJob, DataflowJob
 from pipelines.engines.flags import PORTABLE, engine_name
 from pipelines.engines.overlapping import SharedContext
+from pipelines.engines.watching import run_watched
 from transforms.errors import UserError, printable, quoted
 from transforms.runtime import host_fixes  # noqa: F401
 from transforms.runtime.coding import batches_by_reference
@@ -35,17 +37,22 @@ _BEAM_LOGGER = logging.getLogger("apache_beam")
 def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> None:
     """Builds a pipeline, runs it and waits for it. A worker's `UserError` is raised as it was.
 
-    Flags for which `instead_of_running` has an answer leave the graph unrun.
+    A cluster's job is cancelled if the wait is cut short. Flags for which `instead_of_running` has an answer leave the
+    graph unrun.
     """
     options = PipelineOptions(list(flags))
     try:
-        with _engine(options) as runner:
+        with contextlib.ExitStack() as cleanup:
+            servers = cleanup.enter_context(contextlib.ExitStack())
+            runner, job = servers.enter_context(_engine(options))
             pipeline = _new_pipeline(runner, options)
-            try:
-                build(pipeline)
+            # Beam leaves this folder behind in a notebook.
+            cleanup.callback(shutil.rmtree, pipeline.local_tempdir, ignore_errors=True)
+            build(pipeline)
+            if job is None or instead_of_running(flags):
                 pipeline.run().wait_until_finish()
-            finally:
-                shutil.rmtree(pipeline.local_tempdir, ignore_errors=True)  # Beam leaves it behind in a notebook.
+            else:
+                run_watched(pipeline, job, servers)
     except Exception as failure:
         if error := UserError.behind(failure):
             raise error from None
@@ -83,7 +90,8 @@ def _new_pipeline(runner: Any, options: PipelineOptions) -> beam.Pipeline:
 
 
 @contextlib.contextmanager
-def _engine(options: PipelineOptions) -> Iterator[Any]:
+def _engine(options: PipelineOptions) -> Iterator[tuple[Any, ClusterJob | None]]:
+    """The runner, unless Beam can make it from the options, and the job to watch, if a cluster will run one."""
     name = engine_name(options)
     if name in _IN_PROCESS:
         cache_views(options)
@@ -92,17 +100,17 @@ def _engine(options: PipelineOptions) -> Iterator[Any]:
             direct.direct_num_workers = usable_cores()
         sharing = batches_by_reference() if direct.direct_running_mode == "in_memory" else contextlib.nullcontext()
         with sharing, _without_beam_logs(), event.install_listener("numba:compile", _CompileNotice()):
-            yield FnApiRunner()  # DirectRunner itself would first try to download Prism.
+            yield FnApiRunner(), None  # DirectRunner itself would first try to download Prism.
     elif name in PORTABLE:
-        from pipelines.engines.portable import check_server_flags, configured
+        from pipelines.engines.portable import portable_job
 
-        with configured(options):
-            check_server_flags(options)
-            yield None
+        with portable_job(options) as job:
+            yield None, job
     else:
         if name == "dataflow":
             _require_dataflow_client()
-        yield _runner_named(options.view_as(StandardOptions).runner)
+        runner = _runner_named(options.view_as(StandardOptions).runner)
+        yield runner, DataflowJob(options) if name == "dataflow" else None
 
 
 def _require_dataflow_client() -> None:

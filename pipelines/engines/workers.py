@@ -41,15 +41,15 @@ def worker_pool(*, in_processes: bool, port: int = 0) -> Iterator[str]:
     port = server.add_insecure_port(f"{HOST}:{port}")
     server.start()
     try:
-        with _hang_ups_ignored():
+        with hang_ups_ignored():
             yield f"{HOST}:{port}"
     finally:
         server.stop(grace=None).wait()
 
 
 @SharedContext
-def _hang_ups_ignored() -> Iterator[None]:
-    """A worker's reading threads would each print a stack trace when the engine ends."""
+def hang_ups_ignored() -> Iterator[None]:
+    """Each thread that reads from the engine would print a stack trace when the engine ends."""
     report, earlier_threads = threading.excepthook, set(threading.enumerate())
 
     def report_unless_hang_up(failure: threading.ExceptHookArgs) -> None:

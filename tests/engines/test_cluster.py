@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pipelines.engines import cluster
-from pipelines.engines.processes import Processes
+from pipelines.engines.standalone.processes import Processes
 from tests.engines.probes import alive
 from transforms.errors import UserError
 

@@ -1,15 +1,18 @@
 """Processes are killed while shards are being written."""
 
 import os
+import re
 import signal
+import time
 
 import pytest
 
-from pipelines.engines import cluster
-from pipelines.engines.processes import Processes
+from pipelines.engines import cluster, rest
+from pipelines.engines.standalone.processes import Processes
 from tests.engines import jobs
 from tests.engines.conftest import local_flags
 from tests.engines.probes import alive, eventually, with_descendants
+from tests.running import messages, write_baskets
 
 pytestmark = pytest.mark.engines
 
@@ -31,6 +34,25 @@ def await_mining(launcher, output):
     """The first shard holds the single items, so a second shows that a group is being mined."""
     assert eventually(lambda: len(list(output.glob("_staging/itemsets-*"))) > 1 or launcher.poll() is not None)
     assert launcher.poll() is None, launcher.communicate()
+
+
+def test_an_interrupted_job_is_cancelled_on_standalone_flink(flink_cluster, tmp_path):
+    endless = [[f"w{item}" for item in range(70) if item != missing] for missing in range(70)]
+    job = "mreclat", "--input", write_baskets(tmp_path / "in.dat", endless), "--min_count=1", "--max_results=0"
+    flags = *flink_cluster.flags, "--execution_mode_for_batch=BATCH_FORCED"
+    with jobs.launched(*job, "--output", tmp_path / "out", *flags) as launcher:
+        await_mining(launcher, tmp_path / "out")
+        launcher.send_signal(signal.SIGTERM)
+        _, stderr = launcher.communicate(timeout=120)
+    assert launcher.returncode == 143
+    job_id, api = re.search(r"] Flink job (\w+) at (\S+)", stderr).groups()
+    assert messages(stderr) == [f"WARNING: Cancelling Flink job {job_id} at {api}.", "Interrupted."]
+    assert re.search(r"Running on Flink: \d+ of \d+ steps done", stderr)
+    assert rest.call(f"{api}/jobs/{job_id}")["state"] == "CANCELED"
+    assert rest.call(f"{api}/jobs/{job_id}/config")["name"].startswith("mreclat-")
+    left = list((tmp_path / "out").rglob("*"))
+    time.sleep(3)
+    assert left == list((tmp_path / "out").rglob("*")) == []
 
 
 def test_on_a_cluster_a_job_outlives_its_launcher_and_a_task_manager(flink_cluster, job, folder, tmp_path):

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from pipelines.engines import jvm
-from pipelines.engines.loopback_agent import agent_flag
+from pipelines.engines.java import jvm
+from pipelines.engines.java.loopback_agent import agent_flag
 
 pytestmark = pytest.mark.engines
 

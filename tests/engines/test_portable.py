@@ -28,7 +28,7 @@ def test_missing_java_names_the_remedy(monkeypatch, tmp_path):
 def test_a_jar_that_cannot_be_had_names_the_remedy(engine, tmp_path):
     # The launcher only has to exist, since the jar is missed before it runs.
     flags = [f"--runner={engine.title()}Runner", f"--job_server_java_launcher={sys.executable}"]
-    with pytest.raises(UserError, match=f"python -m pipelines.engines.jars {engine}"):
+    with pytest.raises(UserError, match=f"mreclat jars {engine}"):
         filled_in([*flags, f"--{engine}_job_server_jar={tmp_path}/absent.jar"])
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.engines.processes import Processes
+from pipelines.engines.standalone.processes import Processes
 from tests.engines import jobs, toy
 from tests.engines.probes import listening_hosts, with_descendants
 from tests.running import summary_of

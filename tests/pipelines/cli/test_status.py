@@ -78,7 +78,7 @@ def test_a_long_stage_has_a_heartbeat(monkeypatch, capsys):
             printed += capsys.readouterr().err
 
 
-def test_another_engine_shows_only_that_it_runs(capsys):
+def test_building_a_graph_for_another_engine_starts_no_stage(capsys):
     assert distant_engine(["--runner=DirectRunner"]) is None
     with status.progress_shown(time.perf_counter(), distant_engine(["--runner=FlinkRunner"])):
         progress.MINING.report()

@@ -3,16 +3,15 @@
 Beam can start it too, but cannot pass it Flink's settings, and leaves it running when the launcher is killed.
 """
 
-import logging
 import os
 import subprocess
 import sys
 import tempfile
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from apache_beam.options.pipeline_options import (
     FlinkRunnerOptions,
@@ -23,26 +22,37 @@ from apache_beam.options.pipeline_options import (
 )
 from apache_beam.runners.portability.flink_runner import FlinkRunner
 
-from pipelines.engines import jvm, tether
+from pipelines.engines.flags import LauncherOptions
+from pipelines.engines.java import jvm, tether
+from pipelines.engines.java.log import JvmLog
+from pipelines.engines.java.loopback_agent import agent_flag
 from pipelines.engines.loopback import HOST, free_port, is_listening, wait_until
-from pipelines.engines.loopback_agent import agent_flag
 from transforms.errors import UserError
 
-_LOGGER = logging.getLogger(__name__)
+
+class JobServer(NamedTuple):
+    """`endpoint` is for `--job_endpoint`. `flink_api` is the web API of a Flink that runs inside the server."""
+
+    endpoint: str
+    log: JvmLog
+    flink_api: str | None
 
 
 @contextmanager
-def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> Iterator[str]:
-    """Runs a job server, and gives its address for `--job_endpoint`."""
+def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> Iterator[JobServer]:
     server = options.view_as(JobServerOptions)
-    port = server.job_port or free_port()
+    port, api_port = server.job_port or free_port(), free_port()
+    is_local_flink = engine == "flink" and options.view_as(FlinkRunnerOptions).flink_master == "[local]"
+    flink_api = f"http://{HOST}:{api_port}" if is_local_flink and "FLINK_CONF_DIR" not in os.environ else None
     scratch = Path(tempfile.mkdtemp(prefix="beam-job-server-"))
-    properties, arguments = _for_flink(options, scratch) if engine == "flink" else _for_spark(options)
+    properties, arguments = _for_flink(options, scratch, api_port) if engine == "flink" else _for_spark(options)
     command = [
         java,
         *jvm.JVM_FLAGS,
         agent_flag(scratch),
         "-XX:MaxRAMPercentage=50",
+        # Otherwise only one thread dies, and the job may wait for it for ever.
+        "-XX:+ExitOnOutOfMemoryError",
         *jvm.as_properties({"java.io.tmpdir": scratch, **properties}),
         # Java takes the last of two flags that disagree.
         *server.job_server_jvm_properties,
@@ -65,30 +75,34 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
         errors="replace",
     ) as process:
         assert process.stdin is not None
-        last_lines: deque[str] = deque(maxlen=5)
-        relay = threading.Thread(target=_relay_log, args=(process.stdout, last_lines), daemon=True)
+        log = JvmLog(is_shown=options.view_as(LauncherOptions).show_jvm_log)
+        relay = threading.Thread(target=log.read, args=(process.stdout,), daemon=True)
         relay.start()
         try:
             timeout = options.view_as(PortableOptions).job_server_timeout
             if not wait_until(lambda: is_listening(port), alive=relay.is_alive, seconds=timeout):
                 raise UserError(
                     f"The job server did not start. It needs Java 17 and a sound {jar}. Java said: "
-                    + " ".join(last_lines)
+                    + " ".join(log.last_lines)
                 )
-            yield f"{HOST}:{port}"
+            yield JobServer(f"{HOST}:{port}", log, flink_api)
         finally:
             process.stdin.close()
             relay.join()
 
 
-def _for_flink(options: PipelineOptions, scratch: Path) -> tuple[dict[str, object], list[str]]:
+def _for_flink(options: PipelineOptions, scratch: Path, api_port: int) -> tuple[dict[str, object], list[str]]:
     flink = options.view_as(FlinkRunnerOptions)
     master = FlinkRunner.add_http_scheme(flink.flink_master)
     # All values of a key travel as one record, which may outgrow a sort buffer. Despite the setting's name, Flink
     # reads it where the job is submitted.
     settings: dict[str, object] = {"taskmanager.runtime.large-record-handler": "true"}
     if master == "[local]":
-        settings |= {**jvm.FLINK_LOOPBACK_SETTINGS, "rest.bind-port": 0, **jvm.flink_memory(max(flink.parallelism, 1))}
+        settings |= {
+            **jvm.FLINK_LOOPBACK_SETTINGS,
+            "rest.bind-port": api_port,
+            **jvm.flink_memory(max(flink.parallelism, 1)),
+        }
     jvm.write_flink_settings(scratch, settings)
     return {}, [f"--flink-master={master}", f"--flink-conf-dir={os.environ.get('FLINK_CONF_DIR', scratch)}"]
 
@@ -105,9 +119,3 @@ def _for_spark(options: PipelineOptions) -> tuple[dict[str, object], list[str]]:
     if (parallelism := options.view_as(FlinkRunnerOptions).parallelism) > 0:
         properties["spark.default.parallelism"] = parallelism
     return properties, [f"--spark-master-url={options.view_as(SparkRunnerOptions).spark_master_url}"]
-
-
-def _relay_log(lines: Iterable[str], last_lines: deque[str]) -> None:
-    for line in lines:
-        last_lines.append(line.strip())
-        _LOGGER.debug("%s", line.rstrip())

@@ -31,7 +31,7 @@ def distribution(name: str, version: str) -> Path:
 
 def install_project(folder: Path) -> None:
     """Installs the code that is running now, so that the workers match the launcher and never read a checkout."""
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     if folder.exists():
         shutil.rmtree(folder)
     if not all((root / name).exists() for name in _BUILD_FILES):

@@ -1,0 +1,1 @@
+"""What `pipelines.engines.cluster` installs and starts."""
