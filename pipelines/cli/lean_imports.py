@@ -10,7 +10,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-_UNUSED = ("pandas", "pymongo", "bson")
+_UNUSED = ("pandas", "pymongo", "bson", "IPython")
 # Hidden only while Beam is imported. A gs:// path loads the first of these later.
 _FOR_DATAFLOW = ("apache_beam.io.gcp.gcsfilesystem", "apache_beam.io.gcp.bigquery", "google.cloud.dataflow")
 

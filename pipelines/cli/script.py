@@ -23,8 +23,10 @@ def main() -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     parser = _parser()
     # Only the first argument is the script's own. The rest go to the command as they are.
-    chosen = parser.parse_args(sys.argv[1:2] or ["--help"])
-    argv, typed_name = sys.argv[2:], f"{parser.prog} {sys.argv[1]}"
+    first = sys.argv[1] if sys.argv[1:] else "--help"
+    is_misplaced_option = first.startswith("-") and first not in ("-h", "--help", "--version")
+    chosen = parser.parse_args([first.lstrip("-") if is_misplaced_option else first])
+    argv, typed_name = sys.argv[2:], f"{parser.prog} {first}"
     if chosen.command in _TOOLS:
         run_as_process(lambda argv: _run_tool(chosen.command, argv, typed_name), argv)
     run_as_process(chosen.run, argv, typed_name)

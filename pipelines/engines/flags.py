@@ -1,6 +1,7 @@
 """Beam's command-line flags: which engine they name, and whether each is an option at all."""
 
 import argparse
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -71,10 +72,15 @@ def engine_name(options: PipelineOptions) -> str:
 def as_flags(options: PipelineOptions | Mapping[str, Any] | Sequence[str] | str | None) -> list[str]:
     """Beam's options as flags, from any form that `mine` takes. Those that only a job server knows are kept."""
     if isinstance(options, PipelineOptions):
-        # Options that were made with no flags read `sys.argv`, where the unknown ones are the host program's.
-        options = options.get_all_options(
-            drop_default=True, retain_unknown_options=engine_name(options) in PORTABLE and bool(flags_of(options))
+        # Options that were made without flags read `sys.argv`, where any unknown ones are the calling program's.
+        is_portable = engine_name(options) in PORTABLE
+        foreign = (
+            set()
+            if flags_of(options)
+            else {name_in(flag).replace("-", "_") for flag in leftovers(sys.argv[1:]).arguments}
         )
+        values = options.get_all_options(drop_default=True, retain_unknown_options=is_portable)
+        options = {name: value for name, value in values.items() if name not in foreign}
     if isinstance(options, Mapping):
         return flags_of(PipelineOptions.from_dictionary(options))
     return [options] if isinstance(options, str) else list(options or ())
