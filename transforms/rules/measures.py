@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 # SciPy's p-values are good to about this, so one that close to a threshold is taken to sit on it.
 _P_VALUE_TOLERANCE = 1e-11
+_EXACT_IN_A_DOUBLE = 2**53
 
 
 class Counts(NamedTuple):
-    """The baskets that hold both sides, the left, the right, and all baskets."""
+    """For each rule, how many baskets hold both sides, the left side and the right side. Then the number of all."""
 
     both: np.ndarray
     left: np.ndarray
@@ -44,9 +44,18 @@ def _times(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
     return first.astype(float) * second
 
 
+def _lift(c: Counts) -> np.ndarray:
+    """The double nearest to the exact ratio. Products too large for a double are divided as Python's integers."""
+    above, below = _times(c.both, c.baskets), _times(c.left, c.right)
+    lifts = above / below
+    for row in np.flatnonzero((np.maximum(above, below) >= _EXACT_IN_A_DOUBLE) & (below > 0)):
+        lifts[row] = int(c.both[row]) * int(c.baskets) / (int(c.left[row]) * int(c.right[row]))
+    return lifts
+
+
 def _conviction(c: Counts) -> np.ndarray:
     finite = _times(c.left, c.baskets - c.right) / _times(c.left - c.both, c.baskets)
-    return np.where(c.both == c.left, np.inf, finite)
+    return np.where((c.both == c.left) & (c.left > 0), np.inf, finite)
 
 
 def _p_value(c: Counts) -> np.ndarray:
@@ -61,7 +70,7 @@ def _p_value(c: Counts) -> np.ndarray:
 STANDARD_MEASURES: dict[str, Callable[[Counts], np.ndarray]] = {
     "support": lambda c: c.both / c.baskets,
     "confidence": lambda c: c.both / c.left,
-    "lift": lambda c: _times(c.both, c.baskets) / _times(c.left, c.right),
+    "lift": _lift,
     "leverage": lambda c: c.excess / float(c.baskets**2),
     "conviction": _conviction,
 }
@@ -85,15 +94,14 @@ def measure(name: str, counts: Counts) -> np.ndarray:
         return (STANDARD_MEASURES | EXTRA_MEASURES)[name](counts)
 
 
-def is_confident(both: np.ndarray, left: np.ndarray, floor: Decimal) -> np.ndarray:
-    numerator, denominator = Fraction(floor).as_integer_ratio()
-    return _product(both, denominator) >= _product(left, numerator)
+def is_confident(both: np.ndarray, left: np.ndarray, threshold: Decimal) -> np.ndarray:
+    """Compares doubles, as `has_lift` does, so that a rule's own measure, given as the threshold, keeps that rule."""
+    return both / left >= float(threshold)
 
 
-def has_lift(c: Counts, floor: Decimal) -> np.ndarray:
-    numerator, denominator = Fraction(floor).as_integer_ratio()
-    return _product(c.both, c.baskets, denominator) >= _product(c.left, c.right, numerator)
+def has_lift(counts: Counts, threshold: Decimal) -> np.ndarray:
+    return measure("lift", counts) >= float(threshold)
 
 
-def is_significant(p_values: np.ndarray, ceiling: Decimal) -> np.ndarray:
-    return p_values <= float(ceiling) * (1 + _P_VALUE_TOLERANCE)
+def is_significant(p_values: np.ndarray, threshold: Decimal) -> np.ndarray:
+    return p_values <= float(threshold) * (1 + _P_VALUE_TOLERANCE)

@@ -98,8 +98,8 @@ def test_every_measure_equals_exact_arithmetic(seed):
 def test_thresholds_are_inclusive():
     counts = {("a",): 100, ("b",): 55, ("a", "b"): 55}
     assert len(rules_of(counts, 180, min_confidence=0.55, min_lift=1.8)) == 2
-    assert len(rules_of(counts, 180, min_confidence="0.55000000000000000001")) == 1
-    assert len(rules_of(counts, 180, min_confidence=0, min_lift="1.80000000000000000001")) == 0
+    assert len(rules_of(counts, 180, min_confidence=0.5500000000000002)) == 1
+    assert len(rules_of(counts, 180, min_confidence=0, min_lift=1.8000000000000003)) == 0
     one_in_twenty = {("a",): 3, ("b",): 3, ("a", "b"): 3}
     assert len(rules_of(one_in_twenty, 6, min_confidence=0, max_p_value=0.05)) == 2
     assert len(rules_of(one_in_twenty, 6, min_confidence=0, max_p_value=0.0499999)) == 0
