@@ -6,6 +6,7 @@ import io
 import json
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, Self
@@ -14,6 +15,14 @@ from transforms import text
 from transforms.errors import UserError, printable, quoted
 
 Check = Callable[[Any], Any]
+
+# Options that differ only by such words are spelled alike, but one is never a slip for the other.
+_OPPOSITES = (
+    ("min", "max"),
+    ("antecedent|lhs", "consequent|rhs"),
+    ("require|include|keep", "exclude|ignore"),
+    ("input", "output"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -153,13 +162,20 @@ def column(value: Any) -> str:
     return name
 
 
-def one_of(*choices: str) -> Check:
-    def check(value: Any) -> str:
-        if value not in choices:
-            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+@dataclasses.dataclass(frozen=True)
+class OneOf:
+    """A check that keeps its choices, for the signatures of the Python calls."""
+
+    choices: tuple[str, ...]
+
+    def __call__(self, value: Any) -> str:
+        if value not in self.choices:
+            raise ValueError(" or ".join(filter(None, [", ".join(self.choices[:-1]), self.choices[-1]])))
         return str(value)
 
-    return check
+
+def one_of(*choices: str) -> Check:
+    return OneOf(choices)
 
 
 def path(value: Any) -> str:
@@ -192,5 +208,13 @@ def split_options(values: Mapping[str, Any], *kinds: type[Options]) -> list[Any]
 
 
 def unknown_option(name: str, known: Iterable[str]) -> UserError:
-    hint = "".join(f" Did you mean --{close}?" for close in difflib.get_close_matches(name, list(known), 1))
+    closest = difflib.get_close_matches(name, list(known), 1)
+    hint = "".join(f" Did you mean --{close}?" for close in closest if not _are_opposites(name.lower(), close))
     return UserError(f"There is no option --{printable(name)}.{hint}")
+
+
+def _are_opposites(first: str, second: str) -> bool:
+    pairs = (pair for words in _OPPOSITES for pair in (words, words[::-1]))
+    return any(
+        re.search(one, first) and re.search(other, second) and not re.search(one, second) for one, other in pairs
+    )
