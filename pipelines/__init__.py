@@ -1,11 +1,11 @@
-"""What people run: one module for each command, and `mine` and `load` for Python."""
+"""What people run: one module for each command, and `mine`, `count` and `load` for Python."""
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipelines.library.calls import Result, UserError, load, mine
+    from pipelines.library.calls import Result, UserError, count, load, mine
 
-__all__ = ["Result", "UserError", "load", "mine"]
+__all__ = ["Result", "UserError", "count", "load", "mine"]
 
 
 def __getattr__(name: str) -> Any:

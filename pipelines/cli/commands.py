@@ -4,10 +4,13 @@ from functools import partial
 
 from pipelines.cli.command import Command
 from pipelines.jobs.mining import KINDS, MiningJob
-from pipelines.jobs.saved import RecommendJob, RulesJob, SavedItemsets, SavedRules
+from pipelines.jobs.recommending import EvaluateJob, RecommendJob, SavedRules
+from pipelines.jobs.saved import RulesJob, SavedItemsets
+from pipelines.jobs.scoring import Scored, ScoreJob
 from transforms.io.input_options import InputOptions
 from transforms.options import OutputOptions
-from transforms.rules.options import RecommendOptions, RuleOptions
+from transforms.rules.options import RuleOptions
+from transforms.rules.recommending import ListOptions
 
 
 def _mining_command(algorithm: str, description: str) -> Command:
@@ -50,6 +53,30 @@ RECOMMEND = Command(
         "  %(prog)s --rules out --input carts.csv --top_n 3 --output advice\n"
         "  %(prog)s --rules out --input orders.csv --basket_column order --item_column product"
     ),
-    kinds=(SavedRules, InputOptions, RecommendOptions, OutputOptions),
+    kinds=(SavedRules, InputOptions, ListOptions, OutputOptions),
     job=RecommendJob,
+)
+
+
+EVALUATE = Command(
+    name="evaluate",
+    description="Measure how often the rules of a saved result recommend an item that was hidden from its basket.",
+    examples=(
+        "  %(prog)s --rules out --input later.dat --top_n 3\n"
+        "  %(prog)s --rules out --input later.csv --basket_column order --item_column product --fill popular"
+    ),
+    kinds=(SavedRules, InputOptions, ListOptions, OutputOptions),
+    job=EvaluateJob,
+)
+
+
+SCORE = Command(
+    name="score",
+    description="Count the itemsets and rules of a saved result, or the itemsets that a file lists, on other baskets.",
+    examples=(
+        "  %(prog)s --result out --input later.csv --basket_column order --item_column product --output checked\n"
+        "  %(prog)s --itemsets bundles.txt --input baskets.dat"
+    ),
+    kinds=(Scored, InputOptions, OutputOptions),
+    job=ScoreJob,
 )

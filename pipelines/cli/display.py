@@ -1,11 +1,17 @@
 """The text that a command prints when it has finished."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
+from pipelines.jobs.exporting import in_a_list
 from transforms.errors import printable
+from transforms.results.tables import Row
 
+Labels = dict[str, str]
+
+NO_KNOWN_ITEM = "The rules know none of the baskets' items. Check their spelling, and the input options."
 _MOST_LENGTHS_SHOWN = 12
 
 
@@ -17,19 +23,29 @@ class Section(NamedTuple):
     rows: Sequence[tuple[str, ...]] = ()
 
 
-def describe(summary: dict[str, Any]) -> str:
-    """Holds nothing that varies from run to run."""
-    return "\n\n".join("\n".join(lines + _table(header, rows)) for lines, header, rows in sections_of(summary))
+def describe(summary: dict[str, Any], reword: Callable[[str], str] = str) -> str:
+    """Holds nothing that varies from run to run. `reword` is applied to each line that is not of a table."""
+    sections = ([*map(reword, lines), *_table(header, rows)] for lines, header, rows in sections_of(summary))
+    return "\n\n".join(map("\n".join, sections))
 
 
 def sections_of(summary: dict[str, Any]) -> list[Section]:
+    is_scored = summary.get("scored")
     sections = {
         "rows_read": _rows,
-        "first_itemsets": _itemsets,
-        "first_rules": _rules,
+        "first_itemsets": _scored_itemsets if is_scored else _itemsets,
+        "first_rules": _scored_rules if is_scored else _rules,
         "first_recommendations": _recommendations,
+        "evaluation": _evaluation,
     }
-    return [section(summary) for key, section in sections.items() if key in summary]
+    found = [section(summary) for key, section in sections.items() if key in summary]
+    return [*found, Section([_no_known_item(summary)])] if summary.get("knows_an_item") is False else found
+
+
+def _no_known_item(summary: dict[str, Any]) -> str:
+    if summary.get("scored"):
+        return "The baskets hold none of these items. Check their spelling, and the input options."
+    return NO_KNOWN_ITEM
 
 
 def _rows(summary: dict[str, Any]) -> Section:
@@ -42,15 +58,18 @@ def _itemsets(summary: dict[str, Any]) -> Section:
     target = summary["options"]["target"]
     noun = {"all": "itemset", "generators": "generator"}.get(target, f"{target} itemset")
     lines = [f"{counted(summary['itemsets'], noun)} {_threshold(summary)}"]
-    if not summary["itemsets"]:
+    if not summary["itemsets"] and not summary.get("kept"):
         lines.append(_why_no_itemsets(summary))
-    if by_length := [f"{length}: {count:,}" for length, count in summary["itemsets_by_length"].items()]:
+    if by_length := [f"{length}: {_whole(count)}" for length, count in summary["itemsets_by_length"].items()]:
         more = ["..."] if len(by_length) > _MOST_LENGTHS_SHOWN else []
         lines.append(f"By length: {'  '.join(by_length[:_MOST_LENGTHS_SHOWN] + more)}")
     if length := summary.get("eclat_from_length"):
         lines.append(f"Apriori handed the itemsets of {length} items or more over to Eclat.")
-    cells = [(f"{row['count']:,}", f"{row['support']:.2%}", _listed(row["items"])) for row in summary["first_itemsets"]]
-    return Section(lines, ("count", "support", "items"), cells)
+    return _section(lines, summary, "itemsets", ["count", "support"])
+
+
+def _scored_itemsets(summary: dict[str, Any]) -> Section:
+    return _section([_scored(summary, "itemset")], summary, "itemsets", ["count", "support", "saved_support"])
 
 
 def _why_no_itemsets(summary: dict[str, Any]) -> str:
@@ -70,13 +89,14 @@ def _why_no_itemsets(summary: dict[str, Any]) -> str:
 
 def _rules(summary: dict[str, Any]) -> Section:
     lines = [counted(summary["rules"], "rule") + ("" if "first_itemsets" in summary else f" {_threshold(summary)}")]
-    if not summary["rules"]:
+    if not summary["rules"] and not summary.get("kept"):
         lines.append(_why_no_rules(summary["best_confidence"], summary["options"]))
-    cells = [
-        (f"{row['count']:,}", *_strength(row), f"{_listed(row['antecedent'])} -> {_listed(row['consequent'])}")
-        for row in summary["first_rules"]
-    ]
-    return Section(lines, ("count", "confidence", "lift", "rule"), cells)
+    return _section(lines, summary, "rules", ["count", "confidence", "lift"])
+
+
+def _scored_rules(summary: dict[str, Any]) -> Section:
+    columns = ["count", "confidence", "saved_confidence", "lift", "saved_lift"]
+    return _section([_scored(summary, "rule")], summary, "rules", columns)
 
 
 def _why_no_rules(best_confidence: float | None, options: dict[str, Any]) -> str:
@@ -91,29 +111,83 @@ def _why_no_rules(best_confidence: float | None, options: dict[str, Any]) -> str
 
 
 def _recommendations(summary: dict[str, Any]) -> Section:
-    cells = [
-        (
-            printable(row["basket"]),
-            str(row["rank"]),
-            *_strength(row),
-            f"{_listed([row['item']])} (from {_listed(row['antecedent'])})",
-        )
-        for row in summary["first_recommendations"]
+    lines = [counted(summary["recommendations"], "recommendation")]
+    if summary.get("input_baskets"):
+        covered = f"{summary['covered_baskets']:,} of {counted(summary['input_baskets'], 'basket')}"
+        lines.append(f"Coverage: {summary['coverage']:.1%}, or {covered}")
+    return _section(lines, summary, "recommendations", ["basket", "rank", "confidence", "lift"])
+
+
+def _evaluation(summary: dict[str, Any]) -> Section:
+    found, top_n = summary["evaluation"], summary["options"]["top_n"]
+    lines = [
+        f"{counted(found['trials'], 'trial')} on {counted(summary['input_baskets'], 'basket')}",
+        f"Each hides one item of a basket, and recommends up to {top_n:,} from the rest.",
     ]
-    header = "basket", "rank", "confidence", "lift", "item"
-    return Section([counted(summary["recommendations"], "recommendation")], header, cells)
+    rows = [
+        (f"{found['hit_rate']:.1%}", "hit rate: the hidden item was in the list"),
+        (_cell(found["popular_hit_rate"], ".1%"), "hit rate of a list of the commonest items"),
+        (f"{found['mean_reciprocal_rank']:.3f}", "mean reciprocal rank"),
+        (f"{found['coverage']:.1%}", "coverage: the list was not empty"),
+    ]
+    if found["popular_hit_rate"] is None:
+        lines.append("The result does not hold every frequent item, so the commonest are not known.")
+    return Section(lines, ("value", "measure"), rows)
+
+
+def _section(lines: list[str], summary: dict[str, Any], table: str, columns: list[str]) -> Section:
+    """The table's first rows, in those of `columns` that it has."""
+    rows, (title, spell) = summary[f"first_{table}"], _TEXT_COLUMNS[table]
+    columns = [name for name in columns if not rows or name in rows[0]]
+    labels = summary.get("labels", {})
+    cells = [
+        (*(_cell(row[name], _FORMATS[name.removeprefix("saved_")]) for name in columns), spell(row, labels))
+        for row in rows
+    ]
+    return Section(lines, (*(name.replace("_", " ") for name in columns), title), cells)
+
+
+def _cell(value: Any, spec: str) -> str:
+    """A summary has None for a measure that is undefined."""
+    return "-" if value is None else printable(format(value, spec))
+
+
+def _itemset(row: Row, labels: Labels) -> str:
+    return _listed(row["items"], labels)
+
+
+def _rule(row: Row, labels: Labels) -> str:
+    return f"{_listed(row['antecedent'], labels)} -> {_listed(row['consequent'], labels)}"
+
+
+def _recommendation(row: Row, labels: Labels) -> str:
+    reason = f"from {_listed(row['antecedent'], labels)}" if row["antecedent"] else "popular"
+    return f"{_listed([row['item']], labels)} ({reason})"
+
+
+_FORMATS = {"basket": "", "rank": "", "count": ",", "support": ".2%", "confidence": ".1%", "lift": ".2f"}
+_TEXT_COLUMNS = {
+    "itemsets": ("items", _itemset),
+    "rules": ("rule", _rule),
+    "recommendations": ("item", _recommendation),
+}
+
+
+def _scored(summary: dict[str, Any], noun: str) -> str:
+    return f"{counted(summary[f'{noun}s'], noun)} counted in {counted(summary['baskets'], 'basket')}"
 
 
 def _threshold(summary: dict[str, Any]) -> str:
     return f"in at least {summary['min_count']:,} of {counted(summary['baskets'], 'basket')}"
 
 
-def _strength(row: dict[str, Any]) -> tuple[str, str]:
-    return f"{row['confidence']:.1%}", f"{row['lift']:.2f}"
-
-
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{_whole(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def _whole(number: int) -> str:
+    """Python refuses to spell an `int` of over 4,300 digits, which --count_only can reach."""
+    return f"{Decimal(number):,}"
 
 
 def duration(seconds: float) -> str:
@@ -123,8 +197,8 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def _listed(items: list[str]) -> str:
-    return ", ".join(printable(f'"{item}"' if "," in item else item) for item in items)
+def _listed(items: list[str], labels: Labels) -> str:
+    return ", ".join(printable(in_a_list(labels.get(item, item))) for item in items)
 
 
 def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> list[str]:

@@ -11,11 +11,15 @@ from transforms.results.tables import Table
 from transforms.rules.batches import rules_table
 from transforms.rules.options import RuleOptions
 from transforms.rules.recommending import RECOMMENDATIONS
+from transforms.rules.scoring import scored_itemsets_table, scored_rules_table
 
 
 def tables_of(summary: dict[str, Any]) -> dict[str, Table]:
     measures = RuleOptions.among(summary["options"]).extra_measures
-    return {kind.name: kind for kind in (ITEMSETS, rules_table(measures), RECOMMENDATIONS)}
+    kinds = [ITEMSETS, rules_table(measures)]
+    if summary.get("scored"):
+        kinds = [scored_itemsets_table(with_saved="saved_baskets" in summary), scored_rules_table(measures)]
+    return {kind.name: kind for kind in (*kinds, RECOMMENDATIONS)}
 
 
 class RowOrder(NamedTuple):
@@ -40,3 +44,8 @@ class RowOrder(NamedTuple):
 SIDES = ("antecedent", "consequent")
 ITEMSETS_BY_COUNT = RowOrder(("count",), ("items",))
 RULES_BY_LIFT = RowOrder(("lift", "confidence", "count"), SIDES)
+ROW_ORDERS = {
+    "itemsets": ITEMSETS_BY_COUNT,
+    "rules": RULES_BY_LIFT,
+    "recommendations": RowOrder((), ("basket", "rank")),
+}

@@ -1,14 +1,18 @@
-"""The graphs of the jobs that start from a saved result: rules, and recommendations."""
+"""What the jobs that start from a saved result share, and the job that finds rules in one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.jobs.job import format_for, options_used
 from transforms import option_types as types
+from transforms.counting.vocabulary import Vocabulary
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.input_options import InputOptions
@@ -16,22 +20,24 @@ from transforms.io.item_edits import SAVED_MAP, with_items_in_case
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.saved import ReadTable, SavedResult
 from transforms.io.output.write import WriteResult
-from transforms.io.read import ReadBaskets
 from transforms.option_types import Options, option, same_option
 from transforms.options import OutputOptions, Selection, Threshold
 from transforms.results.itemsets import ITEMSETS
 from transforms.rules.batches import rules_table
 from transforms.rules.finding import FindRules
 from transforms.rules.named_itemsets import NamedItemsets, RankItemsets
-from transforms.rules.options import RecommendOptions, RuleOptions
-from transforms.rules.recommending import RECOMMENDATIONS, RULE_COLUMNS, RecommendBatches
+from transforms.rules.options import RuleOptions
+
+# The summary's key for the support of each frequent item, in a result whose own tables may not list them all.
+POPULAR = "popular_items"
+# The keys of a summary that say how items are spelled and shown. A result that is made from another keeps them.
+ABOUT_ITEMS = ("item_map", "labels")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SavedItemsets(Options):
-    """The saved result, whose threshold and length cap hold unless stricter ones are given"""
+class Limits(Options):
+    """Limits on the rules of a result that is already mined"""
 
-    input: str | None = option(None, types.path, "RESULT", "The --output folder of a mining command.")
     min_support: Decimal | None = same_option(Threshold, "min_support")
     min_count: int | None = same_option(Threshold, "min_count")
     max_length: int | None = same_option(Selection, "max_length")
@@ -41,27 +47,110 @@ class SavedItemsets(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SavedRules(Options):
-    """The saved result"""
+class SavedItemsets(Limits):
+    """The saved result, whose threshold and length cap hold unless stricter ones are given"""
 
-    rules: str | None = option(None, types.path, "RESULT", "The --output folder of a command that found rules.")
+    input: str | None = option(None, types.path, "RESULT", "The --output folder of a mining command.")
 
 
-def _open(path: str | None, option_name: str, table: str, remedy: str, folder: ResultFolder) -> SavedResult:
+def open_saved(
+    path: str | None, option_name: str, tables: Sequence[str], remedy: str, folder: ResultFolder
+) -> SavedResult:
+    """The result that a job reads. It must hold one of `tables`, and lie outside the job's own `folder`."""
     if path is None:
         raise UserError(f"--{option_name} is required: name the folder of a saved result.")
     saved = SavedResult.open(path)
     if storage.is_within(saved.path, folder.path):
         raise UserError(f"--output would replace {storage.shown(saved.path)}, which this run reads. Choose another.")
-    if not saved.has(table):
+    if not any(map(saved.has, tables)):
         cause = "it was made with --count_only" if saved.summary["options"].get("count_only") else remedy
-        raise UserError(f"{storage.shown(saved.path)} holds no {table}: {cause}.")
+        raise UserError(f"{storage.shown(saved.path)} holds no {' or '.join(tables)}: {cause}.")
     return saved
 
 
-def _lineage(saved: SavedResult) -> dict[str, Any]:
-    """The facts of the mining that a later result rests on."""
+def mining_facts(saved: SavedResult) -> dict[str, Any]:
+    """What a later result says about the mining that it rests on."""
     return {key: saved.summary[key] for key in ("algorithm", "baskets", "min_count", "itemsets", "itemsets_by_length")}
+
+
+def carried_over(pipeline: beam.Pipeline, saved: SavedResult, keys: Sequence[str]) -> tuple[beam.PCollection, ...]:
+    """These keys of the saved summary, as a part of a new one. A worker reads them: they may not fit in the graph."""
+    if not (keys := [key for key in keys if key in saved.summary]):
+        return ()
+    return (pipeline | "Saved" >> beam.Impulse() | "CarryOver" >> beam.Map(_summary_part, saved.path, keys),)
+
+
+def _summary_part(_: bytes, path: str, keys: list[str]) -> dict[str, Any]:
+    summary = SavedResult.open(path).summary
+    return {key: summary[key] for key in keys}
+
+
+def as_mined(source: InputOptions, saved: SavedResult) -> InputOptions:
+    """New baskets must spell their items as the result does. An --item_map given here replaces the saved one."""
+    was_lowered = bool(saved.summary["options"].get("ignore_case"))
+    if source.ignore_case and not was_lowered:
+        raise UserError(
+            f"{storage.shown(saved.path)} was mined without --ignore_case, so its items would not match lower-cased "
+            "ones. Drop the option, or mine with it."
+        )
+    saved_map = storage.join(saved.path, SAVED_MAP) if "item_map" in saved.summary else None
+    return replace(source, ignore_case=was_lowered, item_map=source.item_map or saved_map)
+
+
+def check_format(output_format: str, *, is_scored: bool = False, is_filled: bool = False) -> None:
+    if is_scored and output_format == "fimi":
+        raise UserError("--output_format fimi cannot hold the columns of a scored result. Use parquet, csv or jsonl.")
+    if is_filled and output_format != "parquet":
+        raise UserError("The empty antecedents of --fill need --output_format parquet. For CSV, export that result.")
+
+
+def itemset_filter(summary: dict[str, Any]) -> str | None:
+    """The option, if any, by which a result leaves out frequent itemsets that are shorter than some that it holds."""
+    mined = Selection.among(summary["options"])
+    filters = {
+        f"--target {mined.target}": mined.target != "all",
+        "--top_k": mined.top_k,
+        "--require_item": mined.require_item,
+        "--min_length": mined.min_length > 1,
+    }
+    return next((spelled for spelled, was_given in filters.items() if was_given), None)
+
+
+def lists_popular_items(summary: dict[str, Any]) -> bool:
+    """Whether the result's itemsets include every frequent item, with its support in the mined baskets."""
+    is_as_mined = not (summary.get("scored") or summary.get("kept") or summary["options"].get("count_only"))
+    return "first_itemsets" in summary and is_as_mined and not itemset_filter(summary)
+
+
+def supports_of_items(itemsets: Any) -> dict[str, float]:
+    """From an Arrow batch or table of itemsets, the support of each single item."""
+    singles = itemsets.filter(pc.equal(pc.list_value_length(itemsets["items"]), 1))
+    items = pc.list_flatten(singles["items"]).cast(pa.string())
+    return dict(zip(items.to_pylist(), singles["support"].to_pylist(), strict=True))
+
+
+def popular_supports(pipeline: beam.Pipeline, saved: SavedResult) -> beam.PCollection | None:
+    """Dicts from item to support, which between them hold the mining's frequent items. None if those are not known."""
+    if POPULAR in saved.summary:
+        return pipeline | "Popular" >> beam.Impulse() | beam.Map(_saved_supports, saved.path)
+    if lists_popular_items(saved.summary):
+        return pipeline | "ReadItems" >> ReadTable(saved, ITEMSETS) | beam.Map(supports_of_items)
+    return None
+
+
+def _saved_supports(_: bytes, path: str) -> dict[str, float]:
+    return SavedResult.open(path).summary[POPULAR]
+
+
+def popular_part(parts: list[dict[str, float]]) -> dict[str, Any]:
+    """The part of a summary that lists the frequent items, commonest first."""
+    supports = [entry for part in parts for entry in part.items()]
+    return {POPULAR: dict(sorted(supports, key=lambda entry: (-entry[1], entry[0])))}
+
+
+def popular_part_of(vocabulary: Vocabulary) -> dict[str, Any]:
+    supports = vocabulary.counts / vocabulary.baskets
+    return popular_part([dict(zip(vocabulary.names.to_pylist(), supports.tolist(), strict=True))])
 
 
 @dataclass(frozen=True)
@@ -72,10 +161,10 @@ class RulesJob:
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
         output_format = format_for(self.output, self.source.count_only, has_rules=True)
-        saved = _open(self.source.input, "input", ITEMSETS.name, "name the result of a mining command", folder)
-        kept = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
-        selection = with_items_in_case(Selection.among(self.source.as_dict()), kept["ignore_case"])
-        find_rules = FindRules(with_items_in_case(self.rules, kept["ignore_case"]), selection)
+        saved = open_saved(self.source.input, "input", [ITEMSETS.name], "name the result of a mining command", folder)
+        spelling = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
+        selection = with_items_in_case(Selection.among(self.source.as_dict()), spelling["ignore_case"])
+        find_rules = FindRules(with_items_in_case(self.rules, spelling["ignore_case"]), selection)
         min_count, max_length = self._limits(saved)
         baskets = saved.summary["baskets"]
         itemsets, vocabulary = (
@@ -85,28 +174,19 @@ class RulesJob:
             | RankItemsets()
         )
         rules, summary = ((itemsets,), vocabulary) | find_rules
-        details = _lineage(saved) | {"min_count": min_count}
-        details |= options_used(self.source, self.rules, self.output, max_length=max_length, **kept)
+        details = mining_facts(saved) | {"min_count": min_count}
+        details |= options_used(self.source, self.rules, self.output, max_length=max_length, **spelling)
+        summaries = (summary, *carried_over(pipeline, saved, [*ABOUT_ITEMS, POPULAR]))
+        if POPULAR not in saved.summary and lists_popular_items(saved.summary):
+            summaries += (vocabulary | beam.Map(popular_part_of),)
         table = rules_table(self.rules.extra_measures)
-        summaries = [summary]
-        if "item_map" in saved.summary:
-            summaries.append(pipeline | beam.Impulse() | "KeepItemMap" >> beam.Map(_item_map_of, saved.path))
-        (tuple(summaries), (rules,)) | WriteResult(folder, [table], output_format, details)
+        (summaries, (rules,)) | WriteResult(folder, [table], output_format, details)
 
     def _limits(self, saved: SavedResult) -> tuple[int, int | None]:
-        mined, name = saved.summary["options"], storage.shown(saved.path)
-        filters = {
-            f"--target {mined['target']}": mined["target"] != "all",
-            "--top_k": mined["top_k"],
-            "--require_item": mined["require_item"],
-            "--min_length": mined["min_length"] > 1,
-        }
-        for spelled, was_given in filters.items():
-            if was_given:
-                raise UserError(
-                    f"{name} was mined with {spelled}, but rules need every subset's count. Mine without it."
-                )
-        min_count = saved.summary["min_count"]
+        name, mined_length = storage.shown(saved.path), saved.summary["options"]["max_length"]
+        if spelled := itemset_filter(saved.summary):
+            raise UserError(f"{name} was mined with {spelled}, but rules need every subset's count. Mine without it.")
+        min_count = max(1, saved.summary["min_count"])  # A scored result has no threshold.
         if self.source.min_support or self.source.min_count:
             min_count = Threshold.among(self.source.as_dict()).count_among(saved.summary["baskets"])
         if min_count < saved.summary["min_count"]:
@@ -114,50 +194,13 @@ class RulesJob:
                 f"{name} was mined at a count of {saved.summary['min_count']:,}, so --min_support or --min_count "
                 f"cannot ask for {min_count:,}. Raise it, or mine again."
             )
-        max_length = self.source.max_length or mined["max_length"]
-        if mined["max_length"] and max_length > mined["max_length"]:
-            raise UserError(
-                f"{name} was mined with --max_length {mined['max_length']}. Ask for no more, or mine again."
-            )
+        max_length = self.source.max_length or mined_length
+        if mined_length and max_length > mined_length:
+            raise UserError(f"{name} was mined with --max_length {mined_length}. Ask for no more, or mine again.")
         return min_count, max_length
-
-
-def _item_map_of(_: bytes, path: str) -> dict[str, Any]:
-    """Read by a worker, since a map may be too large for the graph."""
-    return {"item_map": SavedResult.open(path).summary["item_map"]}
 
 
 def _selected(batch: Any, baskets: int, min_count: int, longest: int) -> NamedItemsets:
     itemsets = NamedItemsets.of(batch["items"], batch["count"], baskets)
     rows = np.flatnonzero((itemsets.counts >= min_count) & (itemsets.items.lengths <= longest))
     return NamedItemsets(itemsets.items.take(rows), itemsets.names, itemsets.counts[rows], baskets)
-
-
-@dataclass(frozen=True)
-class RecommendJob:
-    saved: SavedRules
-    source: InputOptions
-    ranking: RecommendOptions
-    output: OutputOptions
-
-    def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
-        output_format = format_for(self.output, count_only=False, has_rules=True)
-        saved = _open(self.saved.rules, "rules", "rules", "mine with --min_confidence, or run pipelines.rules", folder)
-        rules = pipeline | ReadTable(saved, rules_table()._replace(schema=RULE_COLUMNS))
-        source = self._as_mined(saved)
-        reader = ReadBaskets(**source.as_dict(), skip_folder=folder.path, labelled=True)
-        blocks, summaries = pipeline | "Read" >> reader.with_summaries()
-        recommendations = blocks | RecommendBatches(rules, self.ranking)
-        details = _lineage(saved) | options_used(self.saved, source, self.ranking, self.output)
-        (summaries, (recommendations,)) | WriteResult(folder, [RECOMMENDATIONS], output_format, details)
-
-    def _as_mined(self, saved: SavedResult) -> InputOptions:
-        """Baskets must spell their items as the rules do. An --item_map given here replaces the saved one."""
-        was_lowered = bool(saved.summary["options"].get("ignore_case"))
-        if self.source.ignore_case and not was_lowered:
-            raise UserError(
-                f"{storage.shown(saved.path)} was mined without --ignore_case, so its rules would miss lower-cased "
-                "items. Drop the option, or mine with it."
-            )
-        saved_map = storage.join(saved.path, SAVED_MAP) if "item_map" in saved.summary else None
-        return replace(self.source, ignore_case=was_lowered, item_map=self.source.item_map or saved_map)

@@ -1,44 +1,83 @@
-"""`mine` and `load`: the commands' pipeline, called from Python."""
+"""`mine`, `count` and `load`: the commands' pipelines, called from Python."""
 
+import contextlib
 import os
-from typing import Any
+from typing import Any, Literal, Unpack
 
 from pipelines.jobs.mining import KINDS, MINERS, MiningJob
-from pipelines.library.execution import run_job
+from pipelines.jobs.scoring import Scored, ScoreJob
+from pipelines.library.execution import scratch_folder
+from pipelines.library.given import itemsets_in_a_file
 from pipelines.library.host_logging import logging_kept
+from pipelines.library.jobs import run_on_baskets
+from pipelines.library.keywords import JobKeywords, MineKeywords
 from pipelines.library.result import Result
+from pipelines.library.signatures import KEYWORDS, naming_keywords, taking
 from transforms.errors import UserError, quoted
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import split_options
 
-__all__ = ["Result", "UserError", "load", "mine"]
+__all__ = ["Result", "UserError", "count", "load", "mine"]
 
 
-def mine(data: Any = None, /, *, algorithm: str = "mreclat", pipeline_options: Any = None, **options: Any) -> Result:
+@taking("MineKeywords")
+def mine(
+    data: Any = None,
+    /,
+    *,
+    algorithm: Literal["mreclat", "apriori"] = "mreclat",
+    pipeline_options: Any = None,
+    progress: bool | None = None,
+    **options: Unpack[MineKeywords],
+) -> Result:
     """Finds the frequent itemsets of `data`, and rules too if `min_confidence` is given.
 
         mine([["tea", "jam"], ["tea"]], min_support=0.5).itemsets
         mine(orders, basket_column="order", item_column="product", min_support=0.01, min_confidence=0.5).rules
 
     `data` is a path, a pandas or Polars frame, an Arrow table, a SciPy sparse matrix or an iterable of baskets.
-    `options` are those of the commands, with a list for a repeatable one. `pipeline_options` are Beam's, as a
-    `PipelineOptions`, a dict or a list of flags. Raises `UserError` with the message that a command would print.
+    `pipeline_options` are Beam's, as a `PipelineOptions`, a dict or a list of flags. `progress` shows the stages of
+    the job, which by default only a notebook does. A wrong option or unusable data raises `UserError`.
+
+    The other keywords are the commands' options. A repeatable one takes a list.
     """
     if algorithm not in MINERS:
         raise UserError(f"algorithm must be {' or '.join(MINERS)}, not {quoted(str(algorithm))}.")
-    if (data is None) == (options.get("input") is None):
-        raise UserError("Give the baskets once: as the first argument, or as paths in input=.")
-    if _is_path(data):
-        data, options["input"] = None, data
-    return run_job(MiningJob.of(algorithm, *split_options(options, *KINDS)), data, pipeline_options)
+
+    def job(options: dict[str, Any]) -> MiningJob:
+        return MiningJob.of(algorithm, *split_options(options, *KINDS))
+
+    return run_on_baskets(job, data, options, pipeline_options, progress)
 
 
+@taking("JobKeywords")
+def count(
+    data: Any,
+    itemsets: Any,
+    *,
+    pipeline_options: Any = None,
+    progress: bool | None = None,
+    **options: Unpack[JobKeywords],
+) -> Result:
+    """Counts these itemsets in `data`, however rare they are.
+
+        count(baskets, [["tea", "jam"], ["bread"]]).itemsets
+
+    `itemsets` are lists of items, a frame with the column `items`, or the path of a file of baskets. The rest is as
+    for `mine`.
+    """
+    with contextlib.ExitStack() as stack:
+        if not isinstance(itemsets, str | os.PathLike):
+            itemsets = itemsets_in_a_file(itemsets, stack.enter_context(scratch_folder(pipeline_options)))
+
+        def job(options: dict[str, Any]) -> ScoreJob:
+            return ScoreJob(Scored(itemsets=itemsets), *split_options(options, *KEYWORDS["JobKeywords"]))
+
+        return run_on_baskets(job, data, options, pipeline_options, progress)
+
+
+@naming_keywords
 def load(path: str | os.PathLike[str]) -> Result:
     """The result that a command, or `Result.save`, left in a folder."""
     with logging_kept():
         return Result.of(SavedResult.open(os.fspath(path)))
-
-
-def _is_path(data: Any) -> bool:
-    paths = data if isinstance(data, list | tuple) and data else [data]
-    return isinstance(data, str) or all(isinstance(path, os.PathLike) for path in paths)

@@ -1,43 +1,80 @@
 """A finished result, in memory."""
 
-import contextlib
-import gc
+import copy
+import glob
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self, Unpack
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipelines.cli.display import describe
+from pipelines.cli.display import NO_KNOWN_ITEM, describe
+from pipelines.jobs.exporting import ExportOptions, export, flat_table
 from pipelines.jobs.job import format_for, result_folder
-from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, RowOrder, tables_of
-from transforms.counting.blocks import Block, is_basket
-from transforms.counting.vocabulary import Vocabulary
-from transforms.errors import UserError
+from pipelines.jobs.recommending import NO_POPULAR_ITEMS, EvaluateJob, RecommendJob
+from pipelines.jobs.result_tables import ROW_ORDERS, SIDES, tables_of
+from pipelines.jobs.saved import POPULAR, check_format, lists_popular_items, popular_part, supports_of_items
+from pipelines.library.given import is_path
+from pipelines.library.keywords import DeriveKeywords, InputKeywords, JobKeywords
+from pipelines.library.notebook import InlineReport
+from pipelines.library.recommender import Recommender, Suggestion, listed_baskets
+from pipelines.library.signatures import as_keywords, naming_keywords, taking
+from pipelines.library.tables import first_rows, frame_of, own_copy, rows_among, writable
+from transforms.errors import UserError, quoted
 from transforms.io import storage
 from transforms.io.item_edits import ItemEdits
 from transforms.io.output.formats import WRITERS
 from transforms.io.output.saved import SavedResult
-from transforms.io.tabular import cells
 from transforms.options import OutputOptions
-from transforms.results.itemsets import ITEMSETS, ItemsetBatch
-from transforms.results.tables import ITEM, ITEMS, Table, coded_lists, plain, python_lists
-from transforms.rules.options import RecommendOptions
-from transforms.rules.recommending import RECOMMENDATIONS, RuleIndex
+from transforms.results.tables import plain
+from transforms.rules.recommending import ListOptions
+from transforms.rules.rule_index import CodedRules, RuleIndex
+
+Path = str | os.PathLike[str]
+Fill = Literal["popular"] | None
+TableName = Literal["itemsets", "rules", "recommendations"]
 
 _ROWS_PER_BATCH = 1 << 18
 _OWN_TO_A_FOLDER = ("format_version", "run_id", "shards")
+_HOW_TO_GET = {
+    "itemsets": "Use the result that it was made from",
+    "rules": "Mine with --min_confidence, or call derive_rules",
+    "recommendations": "Call recommend",
+}
+
+
+def _table_property(name: str, doc: str) -> Any:
+    def get(result: "Result") -> pd.DataFrame:
+        if name not in result._frames:
+            result._frames[name] = frame_of(result.to_arrow(name), ROW_ORDERS[name])
+        if name not in result._tables:
+            warnings.warn(as_keywords(_lacking(name)), stacklevel=2)
+        return own_copy(result._frames[name])
+
+    def refuse(result: "Result", value: Any) -> None:
+        raise AttributeError(f"A result's {name} cannot be assigned. For a result of some rows, call keep(frame).")
+
+    return property(get, refuse, doc=doc)
+
+
+def _lacking(table: str) -> str:
+    return f"This result holds no {table}. {_HOW_TO_GET[table]}."
 
 
 class Result:
-    """`summary` is a dict. The tables are pandas frames, which are made when they are first asked for."""
+    """`summary` is a dict, and the tables are pandas frames. Each is a copy, so changing one changes no result."""
+
+    itemsets: pd.DataFrame = _table_property("itemsets", "The commonest first.")
+    rules: pd.DataFrame = _table_property("rules", "By falling lift.")
+    recommendations: pd.DataFrame = _table_property("recommendations", "What `pipelines.recommend` saved.")
 
     def __init__(self, summary: dict[str, Any], tables: dict[str, pa.Table]) -> None:
         self.summary, self._tables = summary, tables
+        self._frames: dict[str, pd.DataFrame] = {}
 
     @classmethod
     def of(cls, saved: SavedResult) -> Self:
@@ -45,28 +82,14 @@ class Result:
         return cls(saved.summary, {name: saved.read(kind) for name, kind in kinds.items() if saved.has(name)})
 
     def __repr__(self) -> str:
-        return describe(self.summary)
+        return describe(self.summary, as_keywords)
 
     def _repr_html_(self) -> str:
         from pipelines.reporting.rendering import render
 
         return render("notebook.html", self.summary)
 
-    @cached_property
-    def itemsets(self) -> pd.DataFrame:
-        """The commonest first."""
-        return _frame(self.to_arrow("itemsets"), ITEMSETS_BY_COUNT)
-
-    @cached_property
-    def rules(self) -> pd.DataFrame:
-        """By falling lift. Empty if no rules were asked for."""
-        return _frame(self.to_arrow("rules"), RULES_BY_LIFT)
-
-    @cached_property
-    def recommendations(self) -> pd.DataFrame:
-        """What `pipelines.recommend` saved."""
-        return _frame(self.to_arrow("recommendations"), RowOrder((), ("basket", "rank")))
-
+    @naming_keywords
     def to_arrow(self, table: str = "itemsets") -> pa.Table:
         """`itemsets`, `rules` or `recommendations`, in no fixed order, and with no Python object for each row."""
         if table in self._tables:
@@ -79,22 +102,116 @@ class Result:
 
     def to_mlxtend(self) -> pd.DataFrame:
         """The itemsets as mlxtend's `association_rules` takes them."""
-        itemsets = self.itemsets
+        itemsets = frame_of(self.to_arrow("itemsets"), ROW_ORDERS["itemsets"])
         return pd.DataFrame({"support": itemsets["support"], "itemsets": itemsets["items"].map(frozenset)})
 
-    def recommend(self, basket: Iterable[Any], top_n: int | None = None) -> pd.DataFrame:
-        """The best `top_n` items (5 by default) for a list of items, or for each of several such lists."""
-        top_n = RecommendOptions.among({"top_n": top_n}).top_n
-        items = list(basket) if is_basket(basket) else None
-        block = Block.of(items if items and is_basket(items[0]) else [basket if items is None else items])
-        batches = [batch.to_arrow() for batch in self._index.recommend(self._edits.applied_to(block), top_n)]
-        schema = plain(RECOMMENDATIONS.schema)
-        return _frame(pa.Table.from_batches([batch.cast(schema) for batch in batches], schema))
+    @naming_keywords
+    def flat(self, table: TableName = "rules") -> pd.DataFrame:
+        """A table as `export` writes it: each list of items is one text, made of their labels if there are any."""
+        return flat_table(table, self._held(table), self.summary.get("labels", {})).to_pandas()
 
-    def save(self, path: str | os.PathLike[str], *, output_format: str = "parquet", overwrite: bool = False) -> None:
+    @naming_keywords
+    def keep(self, frame: pd.DataFrame) -> "Result":
+        """A result that holds only these rows of `rules` or of `itemsets`, and no other table.
+
+        strong = result.keep(result.rules.query("lift > 3"))
+        """
+        columns = set(getattr(frame, "columns", ()))
+        name, sides = ("rules", [*SIDES]) if columns >= {*SIDES} else ("itemsets", ["items"])
+        if not columns >= {*sides}:
+            raise UserError("keep takes rows of `rules` or `itemsets`, as a frame that still has their lists of items.")
+        table = rows_among(self._held(name), frame, sides)
+        dropped = ("first_itemsets",) if name == "rules" else ("first_rules", "rules", "best_confidence")
+        summary = {key: value for key, value in self.summary.items() if key not in (*dropped, *_OWN_TO_A_FOLDER)}
+        summary |= {"kept": True, name: len(table), f"first_{name}": first_rows(table, ROW_ORDERS[name])}
+        if name == "itemsets":
+            lengths = pc.value_counts(pc.list_value_length(table["items"])).to_pylist()
+            by_length = sorted((entry["values"], entry["counts"]) for entry in lengths)
+            summary["itemsets_by_length"] = {str(length): count for length, count in by_length}
+        if self._popular is not None:
+            summary |= popular_part([self._popular])
+        return Result(copy.deepcopy(summary), {name: table})
+
+    @taking("DeriveKeywords")
+    def derive_rules(
+        self, *, pipeline_options: Any = None, progress: bool | None = None, **options: Unpack[DeriveKeywords]
+    ) -> "Result":
+        """The rules of these itemsets, as a new result, with no new mining. It needs `min_confidence`."""
+        self._held("itemsets")
+        return _jobs().derive_rules(self, options, pipeline_options, progress)
+
+    @taking("JobKeywords")
+    def score(
+        self,
+        data: Any = None,
+        *,
+        pipeline_options: Any = None,
+        progress: bool | None = None,
+        **options: Unpack[JobKeywords],
+    ) -> "Result":
+        """Every itemset and rule of this result, counted on other baskets, which are given as to `mine`."""
+        return _jobs().score(self, data, options, pipeline_options, progress)
+
+    @taking("JobKeywords")
+    def evaluate(
+        self,
+        data: Any = None,
+        top_n: int | None = None,
+        *,
+        fill: Fill = None,
+        pipeline_options: Any = None,
+        progress: bool | None = None,
+        **options: Unpack[JobKeywords],
+    ) -> "Result":
+        """How often the rules recommend an item that is hidden from its basket: see the new result's `evaluation`."""
+        ranking = self._ranking(top_n, fill)
+        return _jobs().apply_rules(EvaluateJob, self._rules_only(), data, ranking, options, pipeline_options, progress)
+
+    @property
+    def evaluation(self) -> dict[str, Any] | None:
+        """The hit rate and the other measures, if this result came from `evaluate`."""
+        return self.summary.get("evaluation")
+
+    @taking("InputKeywords")
+    def recommend(
+        self, basket: Any = None, top_n: int | None = None, *, fill: Fill = None, **options: Unpack[InputKeywords]
+    ) -> pd.DataFrame:
+        """The best `top_n` items (5 by default) for a list of items, or for each basket of any data that `mine` takes.
+
+        The column `basket` has the keys of a Series or a dict, and the index of a frame that has a basket in each
+        row. `fill="popular"` pads short lists with the commonest items.
+        """
+        ranking = self._ranking(top_n, fill)
+        if isinstance(basket, str) and storage.is_local(basket) and not _names_a_file(basket):
+            raise UserError(f"A basket must be a list of items, and no file is named {quoted(basket)}.")
+        baskets, keys = (None if is_path(basket) else listed_baskets(basket)) or (None, None)
+        if baskets is not None and not options:
+            table = self._recommender.for_baskets(baskets, ranking, by_position=keys is not None)
+            return _with_keys(frame_of(table), keys)
+        data = basket if baskets is None else baskets
+        found = _jobs().apply_rules(RecommendJob, self._rules_only(), data, ranking, options)
+        if not found.summary["knows_an_item"]:
+            warnings.warn(NO_KNOWN_ITEM, stacklevel=3)
+        if options.get("basket_column") or data is None or is_path(data):
+            return found.recommendations
+        frame = found.recommendations
+        frame["basket"] = frame["basket"].str.replace(r"(?s).*:", "", regex=True).astype(int)  # The row's number.
+        frame = frame.sort_values(["basket", "rank"], ignore_index=True)
+        return _with_keys(frame, basket.index.to_flat_index() if isinstance(basket, pd.DataFrame) else keys)
+
+    @naming_keywords
+    def suggest(self, basket: Iterable[Any], top_n: int | None = None, *, fill: Fill = None) -> list[Suggestion]:
+        """`recommend` for one list of items, as named tuples. It makes no frame, so it suits a service."""
+        ranking = self._ranking(top_n, fill)
+        return self._recommender.for_one(basket, ranking)
+
+    @naming_keywords
+    def save(self, path: Path, *, output_format: str = "parquet", overwrite: bool = False) -> None:
         """Writes the folder that a command would, for `load` and the other commands."""
         output = OutputOptions.among({"output": path, "output_format": output_format, "overwrite": overwrite})
-        format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {ITEMSETS.name}))
+        format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {"itemsets"}))
+        is_filled = "recommendations" in self._tables and bool(self.summary["options"].get("fill"))
+        check_format(output_format, is_scored="scored" in self.summary, is_filled=is_filled)
         kinds = tables_of(self.summary)
         with result_folder(output) as folder:
             shards = {name: [folder.new_shard(name, output_format)] for name in self._tables}
@@ -102,83 +219,74 @@ class Result:
                 with storage.create(folder.staged(shard)) as stream:
                     writer = WRITERS[output_format](stream, kinds[name].schema)
                     for batch in filter(len, self._tables[name].to_batches(_ROWS_PER_BATCH)):
-                        writer.write(self._writable(batch, kinds[name]))
+                        writer.write(writable(batch, kinds[name].schema, output_format, self.summary["baskets"]))
                     writer.close()
             summary = {key: value for key, value in self.summary.items() if key not in _OWN_TO_A_FOLDER}
             folder.commit(shards, summary | {"options": summary["options"] | output.as_dict()})
 
-    def report(self, path: str | os.PathLike[str], *, max_rules: int | None = None, overwrite: bool = False) -> None:
-        """Writes the page that `pipelines.report` would: one HTML file that works offline."""
-        from pipelines.reporting.report_file import PageOptions, write_report
+    @naming_keywords
+    def export(self, path: Path, *, table: TableName | None = None, overwrite: bool = False) -> None:
+        """Writes the .xlsx or .csv file that `pipelines.export` would."""
+        options = ExportOptions.among({"output": path, "table": table, "overwrite": overwrite})
+        export(self.summary, self._tables, self._tables.__getitem__, options)
+
+    @naming_keywords
+    def report(
+        self, path: Path | None = None, *, max_rules: int | None = None, overwrite: bool = False
+    ) -> InlineReport | None:
+        """Writes the page that `pipelines.report` would. With no path, gives it to a notebook to show."""
+        from pipelines.reporting.report_file import PageOptions, notebook_report, write_report
 
         options = PageOptions.among({"output": path, "max_rules": max_rules, "overwrite": overwrite})
         batches = {name: table.to_batches(_ROWS_PER_BATCH) for name, table in self._tables.items()}
+        if path is None:
+            return InlineReport(notebook_report(self.summary, batches, options))
         write_report(self.summary, batches, options)
+        return None
+
+    def _held(self, table: str) -> pa.Table:
+        found = self.to_arrow(table)
+        if table not in self._tables:
+            raise UserError(_lacking(table))
+        return found
+
+    def _ranking(self, top_n: int | None, fill: Fill) -> ListOptions:
+        self._held("rules")
+        ranking = ListOptions(top_n=top_n, fill=fill)  # type: ignore[arg-type]
+        if fill and self._popular is None:
+            raise UserError(NO_POPULAR_ITEMS)
+        return ranking
+
+    def _rules_only(self) -> "Result":
+        """What a job needs in order to recommend, which spares it saving the itemsets."""
+        summary = {key: value for key, value in self.summary.items() if key != "first_itemsets"}
+        popular = {} if self._popular is None else {POPULAR: self._popular}
+        return Result(summary | popular, {"rules": self._tables["rules"]})
 
     @cached_property
-    def _index(self) -> RuleIndex:
-        if "rules" not in self.summary:
-            raise UserError("This result holds no rules to recommend by. Mine with --min_confidence.")
-        return RuleIndex.of(self.to_arrow("rules").to_batches())
+    def _popular(self) -> dict[str, float] | None:
+        if lists_popular_items(self.summary):
+            return supports_of_items(self._tables["itemsets"])
+        return self.summary.get(POPULAR)
 
     @cached_property
-    def _edits(self) -> ItemEdits:
-        return ItemEdits.of(bool(self.summary["options"].get("ignore_case")), self.summary.get("item_map", {}))
-
-    def _writable(self, batch: pa.RecordBatch, kind: Table) -> Any:
-        if kind is not ITEMSETS:
-            return _CodedBatch(batch, kind.schema)
-        items, names = coded_lists(batch["items"])
-        vocabulary = Vocabulary(
-            names, np.zeros(len(names), np.int64), self.summary["baskets"], self.summary["min_count"]
-        )
-        return ItemsetBatch(vocabulary, items, np.array(batch["count"]))
+    def _recommender(self) -> Recommender:
+        parts = [*map(CodedRules.of, filter(len, self._tables["rules"].to_batches(_ROWS_PER_BATCH)))]
+        edits = ItemEdits.of(bool(self.summary["options"].get("ignore_case")), self.summary.get("item_map", {}))
+        return Recommender(RuleIndex.of(parts, [self._popular or {}]), edits)
 
 
-@dataclass(frozen=True)
-class _CodedBatch:
-    """Gives a writer the items of plain rows in a dictionary."""
+def _jobs() -> Any:
+    """Imported late, since a job gives a `Result`."""
+    from pipelines.library import jobs
 
-    batch: pa.RecordBatch
-    schema: pa.Schema
-
-    def __len__(self) -> int:
-        return len(self.batch)
-
-    def to_arrow(self) -> pa.RecordBatch:
-        return pa.record_batch([*map(self._coded, self.schema)], self.schema.names)
-
-    def _coded(self, field: pa.Field) -> pa.Array:
-        column = self.batch[field.name]
-        if field.type != ITEMS:
-            return column.dictionary_encode() if field.type == ITEM else column
-        lists, names = coded_lists(column)
-        items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
-        return pa.ListArray.from_arrays(lists.offsets, items)
+    return jobs
 
 
-def _frame(table: pa.Table, order: RowOrder | None = None) -> pd.DataFrame:
-    rows = order.rows_of(table) if order else np.arange(len(table))
-    return pd.DataFrame({name: _series(table[name].combine_chunks(), rows) for name in table.column_names})
+def _names_a_file(pattern: str) -> bool:
+    return storage.exists(path := storage.absolute(pattern)) or glob.has_magic(path)
 
 
-def _series(column: pa.Array, rows: np.ndarray) -> pd.Series:
-    if not cells.is_list(column.type):
-        return column.take(rows).to_pandas()
-    lists, names = coded_lists(column)
-    with _collector_paused():
-        return pd.Series(
-            np.fromiter(python_lists(lists.take(rows), names), object, len(rows)), dtype=object, copy=False
-        )
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Making many lists would set off collections that take most of the time, and free nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _with_keys(frame: pd.DataFrame, keys: pd.Index | None) -> pd.DataFrame:
+    """Replaces each basket's position with its key."""
+    return frame if keys is None else frame.assign(basket=keys.take(frame["basket"].astype(int)))

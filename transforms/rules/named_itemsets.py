@@ -39,7 +39,7 @@ class NamedItemsets:
 def lacking_subset(items: list[str]) -> UserError:
     return UserError(
         f"Rules need the count of every subset of an itemset, but that of {{{', '.join(map(quoted, sorted(items)))}}} "
-        "is missing. Give all frequent itemsets, mined with no --min_length."
+        "is missing. Give all frequent itemsets: mined with no --min_length, and not filtered since."
     )
 
 

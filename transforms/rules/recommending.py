@@ -1,8 +1,8 @@
 """Recommendations: for each basket, the items that its best rules lead to."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
@@ -10,20 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms import text
 from transforms.counting.blocks import AsBlocks, BlockSource
-from transforms.errors import UserError
-from transforms.kernels.arrays import Lists
-from transforms.kernels.dictionary import Dictionary
-from transforms.kernels.formatting import sorted_lists
-from transforms.kernels.rule_trie import RuleTrie, best_rules
-from transforms.results.tables import ITEM, ITEMS, Order, ResultBatch, Table, coded_lists, list_ranks, plain
+from transforms.kernels.rule_trie import best_rules
+from transforms.option_types import one_of, option
+from transforms.results.tables import ITEM, ITEMS, Order, ResultBatch, Table, plain
 from transforms.rules.options import RecommendOptions
+from transforms.rules.rule_index import RULE_COLUMNS, CodedRules, RuleIndex
 from transforms.runtime import progress
 from transforms.runtime.coding import batch_element
 from transforms.runtime.elements import BatchRows, Gather
 
-RULE_COLUMNS = pa.schema({"antecedent": ITEMS, "consequent": ITEMS, "confidence": pa.float64(), "lift": pa.float64()})
 _MOST_ROWS_PER_BATCH = 1 << 18
 
 
@@ -41,53 +37,13 @@ class Recommendation(NamedTuple):
 beam.coders.registry.register_coder(Recommendation, beam.coders.RowCoder)
 
 
-@batch_element
-@dataclass(frozen=True, eq=False)
-class RuleIndex:
-    """The rules that have one consequent, best first. Items are positions in the sorted `names`."""
+@dataclass(frozen=True, kw_only=True)
+class ListOptions(RecommendOptions):
+    """Recommendations"""
 
-    names: pa.Array
-    antecedents: Lists
-    confidences: np.ndarray
-    lifts: np.ndarray
-    trie: RuleTrie
-
-    @classmethod
-    def of(cls, batches: list[pa.RecordBatch]) -> Self:
-        """`batches` have `RULE_COLUMNS`."""
-        schema = plain(RULE_COLUMNS)
-        rules = pa.Table.from_batches([batch.select(schema.names).cast(schema) for batch in batches], schema)
-        rules = rules.filter(pc.equal(pc.list_value_length(rules["consequent"]), 1))
-        sides = pa.chunked_array(rules["antecedent"].chunks + rules["consequent"].chunks, schema.field(0).type)
-        lists, names = coded_lists(sides.combine_chunks())
-        if not lists.lengths.all():
-            raise UserError("Each rule needs at least one item in its antecedent.")
-        lists = sorted_lists(lists, (np.array(pc.rank(names)) - 1).astype(np.int32))
-        antecedents, consequents = lists.take(np.arange(len(rules))), lists.values[lists.offsets[len(rules)] :]
-
-        confidences, lifts = np.array(rules["confidence"]), np.array(rules["lift"])
-        best_first = np.lexsort([list_ranks(antecedents), antecedents.lengths, consequents, -lifts, -confidences])
-        antecedents = antecedents.take(best_first)
-        trie = RuleTrie.of(antecedents, consequents[best_first], len(names))
-        return cls(names.sort().cast(pa.string()), antecedents, confidences[best_first], lifts[best_first], trie)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "dictionary"}
-
-    @cached_property
-    def dictionary(self) -> Dictionary:
-        return Dictionary.of(text.from_arrow(self.names))
-
-    def recommend(self, source: BlockSource, top_n: int) -> Iterator["RecommendationBatch"]:
-        baskets, labels = source.labelled(self.dictionary.find)
-        top_n = min(top_n, len(self.names))
-        step = max(1, _MOST_ROWS_PER_BATCH // max(top_n, 1))
-        for start in range(0, baskets.size if top_n else 0, step):
-            rows = np.arange(start, min(start + step, baskets.size))
-            best = best_rules(self.trie, baskets.take(rows), top_n)
-            if len(best.values):
-                ranks = np.arange(1, len(best.values) + 1) - best.offsets[:-1].repeat(best.lengths)
-                yield RecommendationBatch(self, labels.take(rows.repeat(best.lengths)), ranks, best.values)
+    fill: str | None = option(
+        None, one_of("popular"), "NAME", "popular: pad short lists with the commonest items of the mined baskets."
+    )
 
 
 @batch_element
@@ -155,26 +111,75 @@ class Recommend(beam.PTransform):
 
     def __init__(self, rules: beam.PCollection, *, top_n: int | None = None) -> None:
         super().__init__()
-        self._rules, self._ranking = rules, RecommendOptions.among({"top_n": top_n})
+        self._rules, self._ranking = rules, ListOptions.among({"top_n": top_n})
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Recommendation]:
-        batches = baskets | RecommendBatches(self._rules | BatchRows(plain(RULE_COLUMNS)), self._ranking)
+        index = self._rules | BatchRows(plain(RULE_COLUMNS)) | IndexRules()
+        batches, _ = baskets | RecommendBatches(index, self._ranking)
         return batches | "ToRows" >> beam.FlatMap(iter).with_output_types(Recommendation)
 
 
-class RecommendBatches(beam.PTransform):
-    """`Recommend`, from Arrow batches that have `RULE_COLUMNS`. Out: `RecommendationBatch`."""
+class IndexRules(beam.PTransform):
+    """In: Arrow batches that have `RULE_COLUMNS`. Out: one `RuleIndex`.
 
-    def __init__(self, rules: beam.PCollection, ranking: RecommendOptions) -> None:
+    `supports` has dicts from item to support, which between them hold the popular items.
+    """
+
+    def __init__(self, supports: beam.PCollection | None = None) -> None:
         super().__init__()
-        self._rules, self._top_n = rules, ranking.top_n
+        self._supports = () if supports is None else (supports,)
 
-    def expand(self, baskets: beam.PCollection) -> beam.PCollection[RecommendationBatch]:
-        index = (self._rules,) | "Index" >> Gather(RuleIndex.of, RuleIndex)
-        return baskets | AsBlocks() | "Search" >> beam.FlatMap(_recommend, beam.pvalue.AsSingleton(index), self._top_n)
+    def expand(self, rules: beam.PCollection) -> beam.PCollection[RuleIndex]:
+        coded = rules | "Code" >> beam.Map(CodedRules.of).with_output_types(CodedRules)
+        return (coded, *self._supports) | "Sort" >> Gather(RuleIndex.of, RuleIndex)
 
 
-def _recommend(source: BlockSource, index: RuleIndex, top_n: int) -> Iterator[RecommendationBatch]:
-    for batch in index.recommend(source, top_n):
+class RecommendBatches(beam.PTransform):
+    """In: baskets or blocks. Out: `RecommendationBatch`, and the tallies of baskets that `coverage_of` adds up."""
+
+    def __init__(self, index: beam.PCollection, ranking: ListOptions) -> None:
+        super().__init__()
+        self._index, self._ranking = index, ranking
+
+    def expand(self, baskets: beam.PCollection) -> Any:
+        search = beam.FlatMap(_recommend, beam.pvalue.AsSingleton(self._index), self._ranking)
+        found = baskets | AsBlocks() | "Search" >> search.with_outputs("tallies", main="batches")
+        found.batches.element_type = RecommendationBatch
+        return found.batches, found.tallies
+
+
+def _recommend(source: BlockSource, index: RuleIndex, ranking: ListOptions) -> Iterator[Any]:
+    tally = Counter[str]()
+    for batch in recommend(source, index, ranking, tally):
         progress.RECOMMENDING.report(found=len(batch))
         yield batch
+    yield beam.pvalue.TaggedOutput("tallies", dict(tally))
+
+
+def recommend(
+    source: BlockSource, index: RuleIndex, ranking: ListOptions, tally: Counter[str]
+) -> Iterator[RecommendationBatch]:
+    """Adds to `tally` the baskets, those that get a recommendation, and their items that are in a rule."""
+    baskets, labels = source.labelled(index.dictionary.find)
+    tally.update(input_baskets=baskets.size, known_items=int(index.is_in_a_rule[baskets.values].sum()))
+    step = max(1, _MOST_ROWS_PER_BATCH // max(1, min(ranking.top_n, len(index.names))))
+    for start in range(0, baskets.size, step):
+        rows = np.arange(start, min(start + step, baskets.size))
+        best = best_rules(index.trie, baskets.take(rows), ranking.top_n, bool(ranking.fill))
+        if len(best.values):
+            tally["covered_baskets"] += int(np.count_nonzero(best.lengths))
+            ranks = np.arange(1, len(best.values) + 1) - best.offsets[:-1].repeat(best.lengths)
+            yield RecommendationBatch(index, labels.take(rows.repeat(best.lengths)), ranks, best.values)
+
+
+def coverage_of(tallies: list[dict[str, int]]) -> dict[str, Any]:
+    """The part of a summary that says how many of the baskets got a recommendation."""
+    baskets, covered, known = (
+        sum(tally.get(name, 0) for tally in tallies) for name in ("input_baskets", "covered_baskets", "known_items")
+    )
+    return {
+        "input_baskets": baskets,
+        "covered_baskets": covered,
+        "coverage": covered / baskets if baskets else None,
+        "knows_an_item": known > 0,
+    }

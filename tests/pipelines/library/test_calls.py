@@ -140,18 +140,19 @@ def test_an_empty_result_keeps_its_columns(data, options, tmp_path):
     mine(data, min_count=1, **options).save(tmp_path, output_format="fimi")
     empty = load(tmp_path)
     assert (len(empty.itemsets), list(empty.itemsets)) == (0, ["items", "count", "support"])
-    assert "lift" in empty.rules
+    with pytest.warns(UserWarning, match="holds no rules. Mine with `min_confidence`"):
+        assert "lift" in empty.rules
 
 
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
         (["tea", "jam"], {}, "A basket must be a list"),
-        (SHOP, {"min_suport": 0.1}, "Did you mean --min_support"),
-        (SHOP, {"pipeline_options": ["--runer=x"]}, "no option --runer"),
-        (SHOP, {"sheet": "March"}, "--sheet is for files"),
+        (SHOP, {"min_suport": 0.1}, "Did you mean `min_support`"),
+        (SHOP, {"pipeline_options": ["--runer=x"]}, "no option `runer`"),
+        (SHOP, {"sheet": "March"}, "`sheet` is for files"),
         (SHOP, LONG, "have no columns"),
-        (LINES, {}, "--basket_column"),
+        (LINES, {}, "`basket_column`"),
         (LINES.assign(order=[1, None] * 7), LONG, 'row 1: the key "order" is empty'),
         (sparse.csr_array([[1], [-1]]), {}, "row 1: a negative number"),
         (7, {}, "Cannot mine int"),

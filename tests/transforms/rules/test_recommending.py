@@ -2,11 +2,14 @@ import random
 from collections import defaultdict
 
 import apache_beam as beam
+import numpy as np
 import pytest
 
 from tests import oracle
 from tests.running import collect
 from transforms import AssociationRules, MREclat, Recommend
+from transforms.kernels.arrays import Lists
+from transforms.kernels.rule_trie import lexical_order
 
 
 def recommend(baskets, carts, min_count, top_n, **options):
@@ -42,3 +45,11 @@ def test_a_basket_with_no_key_is_labelled_with_its_items():
 
 def test_no_rules_recommend_nothing():
     assert recommend(oracle.SHOP, [["beer"]], 2, 5, min_confidence=1) == []
+
+
+@pytest.mark.parametrize("largest", [1, 300, 2**31 - 2])
+def test_lists_are_ordered_across_several_sort_keys(largest):
+    rng = random.Random(largest)
+    lists = [[0] * rng.choice([0, 70]) + rng.choices([0, 1, largest], k=rng.randint(0, 6)) for _ in range(500)]
+    coded = Lists.of(np.array([*map(len, lists)]), np.array([value for values in lists for value in values]))
+    assert lexical_order(coded).tolist() == sorted(range(500), key=lists.__getitem__)
