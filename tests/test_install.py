@@ -43,3 +43,10 @@ def test_the_installed_command_mines_the_example(package, source, tmp_path):
     assert python("-c", "import transforms; print(transforms.__file__)", **away).stdout.startswith(str(site))
     done = python("-m", "pipelines.mreclat", "--input", ROOT / "examples/shop.txt", "--min_support", "5%", **away)
     assert "in at least 25 of 500 baskets" in done.stdout, done.stderr
+
+    for name in ("transforms.py", "pipelines/__init__.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("raise SystemExit('This belongs to another project.')")
+    job = "mine", "--input", ROOT / "examples/shop.txt", "--min_support", "5%"
+    done = python(site / "bin/mreclat", *job, **away)
+    assert "in at least 25 of 500 baskets" in done.stdout, done.stderr

@@ -56,8 +56,15 @@ class ClusterJob:
 
     def cancel(self) -> None:
         """Asks the runner to cancel the job. The launcher's own job server is about to be ended, so is not asked."""
-        if not self.has_own_server and not PipelineState.is_terminal(self.result.state):
-            self.result.cancel()
+        if self.has_own_server or self._has_stopped():
+            return
+        self.result.cancel()
+        if not _within(_SECONDS_TO_CANCEL, self._has_stopped):
+            raise TimeoutError(f"{self.engine} has not confirmed it.")
+
+    def _has_stopped(self) -> bool:
+        state = self.result.state
+        return PipelineState.is_terminal(state) or state == PipelineState.CANCELLING
 
     def cancel_on_cluster(self) -> None:
         """Cancels what outlives the job server."""
@@ -151,5 +158,5 @@ def _within(seconds: float, condition: Callable[[], Any]) -> bool:
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.2)
+        time.sleep(0.5)
     return True
