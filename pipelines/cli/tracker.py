@@ -63,7 +63,7 @@ class Tracker:
     def __call__(self, stage: Stage, done: float = 0, total: float = 0, found: int = 0) -> None:
         if self._engine and threading.get_ident() == self._launcher:
             # Building the graph gives a stage its total. Show the stage only if its workers turn out to report here.
-            self._totals[stage] = total
+            self._totals[stage] = total or self._totals.get(stage, 0)
             return
         with self._lock:
             total = total or self._totals.pop(stage, 0)
