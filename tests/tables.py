@@ -5,19 +5,52 @@ import gzip
 import io
 import json
 import zipfile
+from collections import Counter, defaultdict
+from itertools import repeat
 from xml.sax.saxutils import escape
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.running import collect
-from transforms import ReadBaskets
+from transforms import ReadBaskets, text
+from transforms.counting.blocks import Block
+from transforms.io.folders import find_table_files
+from transforms.io.input_options import InputOptions
+from transforms.io.row_items import read_items
+from transforms.io.splitting import BLOCK_BYTES, Splitter
+from transforms.io.tabular.bins import edges_of
+from transforms.io.tabular.keys import keys_of
+from transforms.io.tabular.rows import RowSource
 
 _OFFICE = "http://schemas.openxmlformats.org"
 
 
 def read(path, **options):
     return baskets_of(collect(lambda p: p | ReadBaskets(path, **options)))
+
+
+def read_directly(path, block_bytes=BLOCK_BYTES, **keywords):
+    """As `read`, without Beam or edits of items, which is a hundred times as quick."""
+    options, baskets = InputOptions(**keywords), defaultdict(list)
+    for one in find_table_files([str(path)], None, options):
+        for piece in Splitter(one.file, one.file.path, options, block_bytes, supplied=one.supplied).pieces():
+            for key, basket in _keyed_baskets(piece, options):
+                baskets[len(baskets) if key is None else key] += basket
+    return normal(baskets.values())
+
+
+def _keyed_baskets(piece, options):
+    if not isinstance(piece, RowSource):
+        yield from zip(repeat(None), piece)
+        return
+    for rows in piece.read():
+        if found := read_items(rows, options, edges_of(options.cut), Counter()):
+            keys = repeat(None)
+            if options.basket_column:
+                numbers, texts = keys_of(found.rows, options.basket_column)
+                keys = map(str, numbers) if texts is None else texts.to_pylist()
+            yield from zip(keys, Block(found.lists, text.from_arrow(found.names)), strict=False)
 
 
 def baskets_of(blocks):
@@ -50,10 +83,12 @@ def save(path, content):
     return path
 
 
-def save_workbook(path, sheets):
+def save_workbook(path, sheets, merged=()):
     numbers = range(1, len(sheets) + 1)
     listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="s{n}"/>' for n, name in enumerate(sheets, 1))
     kinds = f"{_OFFICE}/officeDocument/2006/relationships"
+
+    merges = "<mergeCells>" + "".join(f'<mergeCell ref="{cells}"/>' for cells in merged) + "</mergeCells>"
 
     def links(*targets):
         body = "".join(f'<Relationship Id="s{n}" Type="{kinds}/{kind}" Target="{to}"/>' for n, kind, to in targets)
@@ -68,7 +103,9 @@ def save_workbook(path, sheets):
                 f'<row r="{n}">{"".join(_cell(f"{chr(65 + at)}{n}", value) for at, value in enumerate(row))}</row>'
                 for n, row in enumerate(rows, 1)
             )
-            file.writestr(f"xl/worksheets/{number}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>")
+            file.writestr(
+                f"xl/worksheets/{number}.xml", f"<worksheet><sheetData>{body}</sheetData>{merges}</worksheet>"
+            )
     return path
 
 

@@ -40,12 +40,12 @@ def as_table(data: Any, options: InputOptions) -> tuple[pa.Table, InputOptions]:
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
         return _with_layout(pa.table(data), options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
-        lists = _from_baskets(data.values() if isinstance(data, Mapping) else data)
+        lists = _from_baskets(data.values() if isinstance(data, Mapping) else data, options.splits_cells)
     else:
         raise UserError(f"Cannot mine {type(data).__name__}. Give a path, a frame, a sparse matrix or lists of items.")
     if options.named_columns or options.shape == "categorical":
         raise UserError("These baskets have no columns for an option to name. Give a frame, or drop the option.")
-    return pa.table({"items": lists}), replace(options, layout="baskets", item_column="items")
+    return pa.table({"items": lists}), replace(options, layout="baskets", item_column=("items",))
 
 
 def _is(data: Any, module: str, kind: str) -> bool:
@@ -76,7 +76,7 @@ def _with_layout(table: pa.Table, options: InputOptions) -> tuple[pa.Table, Inpu
 
 def _holds_flags(column: pa.ChunkedArray) -> bool:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return {*pc.unique(column).to_pylist()} <= {0, 1, None}
+        return {*pc.unique(column.cast(cells.workable_type(column.type))).to_pylist()} <= {0, 1, None}
     return pa.types.is_boolean(column.type)
 
 
@@ -130,12 +130,13 @@ def _from_sparse(matrix: Any, names: list[str] | None) -> pa.Array:
     return pa.LargeListArray.from_arrays(matrix.indptr.astype(np.int64), items)
 
 
-def _from_baskets(baskets: Iterable[Any]) -> pa.ChunkedArray:
+def _from_baskets(baskets: Iterable[Any], splits_text: bool) -> pa.ChunkedArray:
+    """With `splits_text`, a basket may be one text, which a later step splits into items."""
     # pandas marks a missing list with NaN.
     present = iter(baskets.dropna() if isinstance(baskets, pd.Series) else baskets)
     chunks = []
     while chunk := list(itertools.islice(present, _BASKETS_PER_CHUNK)):
-        block = Block.of(chunk)
+        block = Block.of(([one] if isinstance(one, str) else one for one in chunk) if splits_text else chunk)
         items = pa.DictionaryArray.from_arrays(block.baskets.values, text.to_arrow(block.names))
         chunks.append(pa.ListArray.from_arrays(block.baskets.offsets, items))
     return pa.chunked_array(chunks, pa.list_(pa.dictionary(pa.int32(), pa.large_string())))

@@ -3,28 +3,29 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import apache_beam as beam
-import numpy as np
-import pyarrow.compute as pc
 
 from transforms import text
 from transforms.counting.blocks import Block, BlockSource, Piece
 from transforms.io import storage
+from transforms.io.given_map import GivenMap
 from transforms.io.input_options import LayoutOptions
 from transforms.io.item_edits import ItemEdits, read_item_map
-from transforms.io.tabular import cells
+from transforms.io.misreads.advice import WarnOfAbsentExclusions
+from transforms.io.row_items import read_items, summary_of_rows
+from transforms.io.tabular import bins
 from transforms.io.tabular.keys import keys_of
-from transforms.io.tabular.layouts import RowItems, items_of
 from transforms.io.tabular.long_table import Dealer, KeyedItems, assemble, shard_count
-from transforms.io.tabular.rows import Rows, RowSource
+from transforms.io.tabular.quantiles import FindEdges
+from transforms.io.tabular.rows import RowSource
 from transforms.io.text.lines import numbered
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather, at_bundle_end
 from transforms.runtime.shuffling import GroupBySlot, worker_count
 
-ROW_COUNTS = ("rows_read", "rows_filtered", "rows_repeated", "rows_without_item")
 _TALLY = "tally"
 
 
@@ -34,7 +35,8 @@ class BasketReader(beam.PTransform):
     def __init__(self, options: LayoutOptions, labelled: bool) -> None:
         super().__init__()
         self.options, self.labelled = options, labelled
-        self._item_map = options.item_map and storage.absolute(options.item_map)
+        is_file = options.item_map and not isinstance(options.item_map, GivenMap)
+        self._item_map = storage.absolute(str(options.item_map)) if is_file else options.item_map
         self._gives_summaries = False
 
     def pieces(self, source: Any) -> beam.PCollection[Piece]:
@@ -53,17 +55,23 @@ class BasketReader(beam.PTransform):
     def expand(self, source: Any) -> Any:
         options, pipeline, summaries = self.options, source.pipeline, []
         shard_total = shard_count(worker_count(pipeline))
+        pieces = self.pieces(source)
+        edges: Any = bins.edges_of(options.cut)
+        if options.quantiles:
+            edges = beam.pvalue.AsSingleton(pieces | FindEdges(options))
+        if self._gives_summaries and (options.cut or options.quantiles):
+            summaries.append(pipeline | "StartEdges" >> beam.Impulse() | "KeepEdges" >> beam.Map(_edges_summary, edges))
         read = _ReadRows(options, self.labelled, shard_total)
         if options.basket_column:
-            keyed, tally = _with_tally(self.pieces(source), "DealRows", read, tuple[int, KeyedItems])
+            keyed, tally = _with_tally(pieces, "DealRows", read, tuple[int, KeyedItems], edges)
             shards = keyed | "GroupRows" >> GroupBySlot()
             blocks, repeats = _with_tally(shards, "Assemble", _Assemble(self.labelled, shard_total), BlockSource)
             tallies: tuple[beam.PCollection, ...] = (tally, repeats)
         else:
-            blocks, tally = _with_tally(self.pieces(source), "ReadRows", read, BlockSource)
+            blocks, tally = _with_tally(pieces, "ReadRows", read, BlockSource, edges)
             tallies = (tally,)
         if self._gives_summaries and self.counts_rows:
-            summaries.append(tallies | "CountRows" >> Gather(_row_counts, dict))
+            summaries.append(tallies | "CountRows" >> Gather(partial(summary_of_rows, options), dict))
 
         edits: Any = ItemEdits.of(options.ignore_case, {}, options.exclude_item)
         if self._item_map:
@@ -71,19 +79,21 @@ class BasketReader(beam.PTransform):
             edits = beam.pvalue.AsSingleton(loaded)
             if self._gives_summaries:
                 summaries.append(loaded | "KeepItemMap" >> beam.Map(ItemEdits.as_summary))
+        if self._gives_summaries and options.exclude_item:
+            summaries.append(blocks | WarnOfAbsentExclusions(edits))
         if self._item_map or options.ignore_case or options.exclude_item:
             blocks = blocks | "EditItems" >> beam.Map(_edited, edits)
         return (blocks, tuple(summaries)) if self._gives_summaries else blocks
 
 
-def _with_tally(source: beam.PCollection, label: str, step: beam.DoFn, kind: Any) -> tuple[Any, Any]:
-    outputs = source | label >> beam.ParDo(step).with_output_types(kind).with_outputs(_TALLY, main="main")
+def _with_tally(source: beam.PCollection, label: str, step: beam.DoFn, kind: Any, *side_inputs: Any) -> tuple[Any, Any]:
+    outputs = source | label >> beam.ParDo(step, *side_inputs).with_output_types(kind).with_outputs(_TALLY, main="main")
     return outputs.main, outputs[_TALLY]
 
 
 class _Tallying(beam.DoFn):
     def start_bundle(self) -> None:
-        self.tally: Counter[str] = Counter()
+        self.tally: Counter[Any] = Counter()
 
     def finish_bundle(self) -> Iterator[Any]:
         if self.tally:
@@ -100,11 +110,11 @@ class _ReadRows(_Tallying):
         super().start_bundle()
         self._dealer = Dealer(self._shards) if self._options.basket_column else None
 
-    def process(self, piece: Piece) -> Iterator[Any]:
+    def process(self, piece: Piece, edges: Any) -> Iterator[Any]:
         if not isinstance(piece, RowSource):
             yield piece
             return
-        for found in filter(None, map(self._items, piece.read())):
+        for found in filter(None, (read_items(rows, self._options, edges, self.tally) for rows in piece.read())):
             rows = found.rows
             if self._dealer is None:
                 labels = numbered(rows.origin, rows.numbers()) if self._labelled else None
@@ -119,24 +129,6 @@ class _ReadRows(_Tallying):
             yield from map(at_bundle_end, self._dealer.deal())
         yield from super().finish_bundle()
 
-    def _items(self, rows: Rows) -> RowItems | None:
-        read = len(rows)
-        for condition in self._options.conditions:
-            rows = rows.passing(condition.passes(rows))
-        self.tally.update(rows_read=read, rows_filtered=read - len(rows))
-        if not len(rows):
-            return None
-        found = items_of(rows, self._options)
-        self.tally["rows_without_item"] += len(rows) - len(found.rows) + _rows_without_item(found)
-        return found if len(found.rows) else None
-
-
-def _rows_without_item(found: RowItems) -> int:
-    if found.lengths is not None:
-        return int(np.count_nonzero(found.lengths == 0))
-    is_empty = cells.flags(pc.equal(found.names, ""))
-    return sum(int(np.count_nonzero(found.codes == code)) for code in np.flatnonzero(is_empty))
-
 
 class _Assemble(_Tallying):
     def __init__(self, labelled: bool, shards: int) -> None:
@@ -147,9 +139,8 @@ class _Assemble(_Tallying):
         yield from assemble(shard[1], self._labelled, self.tally)
 
 
-def _row_counts(*tallies: list[dict[str, int]]) -> dict[str, int]:
-    every = [tally for part in tallies for tally in part]
-    return {name: sum(tally.get(name, 0) for tally in every) for name in ROW_COUNTS} if every else {}
+def _edges_summary(_: bytes, edges: Any) -> dict[str, Any]:
+    return {bins.SAVED_EDGES: edges}
 
 
 def _edits(_: bytes, path: str, options: Any) -> ItemEdits:

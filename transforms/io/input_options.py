@@ -1,13 +1,25 @@
 """The options that say where the baskets are, and how to read them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from transforms import option_types as types
-from transforms.errors import UserError
+from transforms.errors import UserError, quoted
+from transforms.io.given_map import path_or_map
+from transforms.io.tabular import bins, cells
 from transforms.io.tabular.conditions import Condition, condition
-from transforms.option_types import Options, one_of, option
+from transforms.option_types import Options, one_of, option, whole_number
 
 FILE_TYPES = ("dat", "txt", "csv", "tsv", "parquet", "jsonl", "xlsx")
+PRINTED_LIST, WHOLE_CELLS = "list", "none"
+
+
+def _separator(value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError("the text between items, or the word list, none, tab or space")
+    words = {"tab": "\t", "\\t": "\t", "\\n": "\n", "space": " ", PRINTED_LIST: PRINTED_LIST, WHOLE_CELLS: WHOLE_CELLS}
+    return words.get(value.lower(), value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +37,10 @@ class FileOptions(Options):
     )
     encoding: str = option("utf-8", types.encoding, "NAME", "The text encoding, such as cp1252 or utf-16.")
     sheet: str | None = option(None, str, "NAME", "The sheet to read, if a workbook has several that are filled.")
+    header: bool | None = option(
+        None, types.switch, "", "Each file's first row names the columns. --header=false says that it holds data."
+    )
+    skip_rows: int = option(0, whole_number(0), "N", "Skip this many lines or sheet rows at the start of each file.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,29 +57,78 @@ class LayoutOptions(Options):
     basket_column: tuple[str, ...] = option(
         (), types.column, "NAME", "The basket's key. Repeat it for a compound key.", repeatable=True
     )
-    item_column: str | None = option(None, types.column, "NAME", "The column of items, or of lists of items.")
+    item_column: tuple[str, ...] = option(
+        (), types.column, "NAME", "A column of items, or of lists of items. Repeatable.", repeatable=True
+    )
     ignore_column: tuple[str, ...] = option(
-        (), types.column, "NAME", "A onehot or categorical column that is no item. Repeatable.", repeatable=True
+        (), types.column, "NAME", "A column that holds no items. Repeatable.", repeatable=True
+    )
+    item_separator: str | None = option(
+        None,
+        _separator,
+        "TEXT",
+        "Split each item cell at this text. list reads cells such as ['a', 'b'], and none keeps cells whole.",
+    )
+    missing: tuple[str, ...] = option(
+        (), cells.cell_text, "TEXT", "A cell with this text, such as NA, is empty. Repeatable.", repeatable=True
     )
     where: tuple[str, ...] = option(
-        (), condition, "TEST", 'Keep rows that pass a test such as "Quantity>0". Repeatable.', repeatable=True
+        (),
+        condition,
+        "TEST",
+        'Keep rows that pass a test such as "Quantity>0" or "Shop in A,B". Repeatable.',
+        repeatable=True,
+    )
+    date_format: str | None = option(
+        None, cells.date_format, "FORMAT", "How the data's dates are written, as for strptime: %d/%m/%Y."
+    )
+    cut: tuple[str, ...] = option(
+        (), bins.cut, "NAME=EDGES", "Cut a numeric column into ranges, as in age=30,50. Repeatable.", repeatable=True
+    )
+    quantiles: tuple[str, ...] = option(
+        (),
+        bins.quantiles,
+        "NAME=N",
+        "Cut a numeric column into N ranges with equal numbers of rows, as in age=4. Repeatable.",
+        repeatable=True,
     )
     exclude_item: tuple[str, ...] = option((), types.item, "ITEM", "Drop this item. Repeatable.", repeatable=True)
     item_map: str | None = option(
-        None, types.path, "FILE", "A table whose first two columns map items to names or categories."
+        None, path_or_map, "FILE", "A table whose first two columns map items to names or categories."
     )
     ignore_case: bool = option(False, types.switch, "", "Lower-case every item.")
 
     def __post_init__(self) -> None:
+        for name in ("cut", "quantiles"):
+            if isinstance(given := getattr(self, name), Mapping):
+                object.__setattr__(self, name, [bins.spelled(*entry) for entry in given.items()])
         super().__post_init__()
         if self.shape == "long" and not self.basket_column:
             raise UserError("--layout long needs --basket_column: name the column that tells baskets apart.")
         if self.item_column and self.has_item_columns:
             raise UserError(f"--item_column is not for --layout {self.shape}. Drop columns with --ignore_column.")
-        if self.ignore_column and not self.has_item_columns:
-            raise UserError("--ignore_column is for --layout onehot or categorical. Give one of those, or drop it.")
-        if self.item_column and self.item_column.casefold() in map(str.casefold, self.basket_column):
+        if self.ignore_column and (self.item_column or self.shape == "long"):
+            raise UserError(
+                "--ignore_column is for a table whose other columns all hold items. Give it with --layout baskets, "
+                "onehot or categorical and no --item_column, or drop it."
+            )
+        if {*map(str.casefold, self.item_column)} & {*map(str.casefold, self.basket_column)}:
             raise UserError("--item_column is also a --basket_column, but a key is never an item. Name another.")
+        if self.splits_cells and self.shape == "onehot":
+            raise UserError("--item_separator is not for --layout onehot, whose cells hold no names. Drop it.")
+        self._check_bins()
+
+    def _check_bins(self) -> None:
+        columns = [bins.column_in(one).casefold() for one in (*self.cut, *self.quantiles)]
+        if columns and self.shape != "categorical":
+            raise UserError("--cut and --quantiles are for --layout categorical. Give that too.")
+        not_items = [*map(str.casefold, (*self.basket_column, *self.ignore_column))]
+        for column in columns:
+            if (columns + not_items).count(column) > 1:
+                raise UserError(
+                    f"The column {quoted(column)} is named twice among --cut, --quantiles, --basket_column and "
+                    "--ignore_column. Name it once."
+                )
 
     @property
     def shape(self) -> str:
@@ -75,13 +140,27 @@ class LayoutOptions(Options):
         return self.shape in ("onehot", "categorical")
 
     @property
+    def splits_cells(self) -> bool:
+        return self.item_separator not in (None, WHOLE_CELLS)
+
+    @property
+    def missing_texts(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.missing))
+
+    @property
     def conditions(self) -> list[Condition]:
-        return [*map(Condition.parse, self.where)]
+        return [Condition.parse(test, self.date_format) for test in self.where]
+
+    @property
+    def value_columns(self) -> list[str]:
+        """The columns whose values are read for some other purpose than to be items."""
+        return [*self.basket_column, *(test.column for test in self.conditions)]
 
     @property
     def named_columns(self) -> list[str]:
-        tested = [test.column for test in self.conditions]
-        return [*self.basket_column, *filter(None, [self.item_column]), *self.ignore_column, *tested]
+        """The columns that the data must have. New data may lack a column that was cut when it was mined."""
+        cut = [bins.column_in(one) for one in (*self.cut, *self.quantiles) if not isinstance(one, bins.SavedCut)]
+        return [*self.value_columns, *self.item_column, *self.ignore_column, *cut]
 
     @property
     def needs_header(self) -> bool:

@@ -16,6 +16,7 @@ from transforms.counting.blocks import Block, BlockSource, codes_of
 from transforms.errors import UserError, quoted
 from transforms.io import storage
 from transforms.io.files import find_files
+from transforms.io.given_map import GivenMap
 from transforms.io.input_options import InputOptions
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.splitting import Splitter
@@ -51,12 +52,16 @@ class ItemEdits:
     def _index(self) -> Dictionary:
         return Dictionary.of(text.from_arrow(self.sources))
 
-    def applied(self, names: pa.Array) -> pa.Array:
-        """An excluded item becomes empty."""
+    def renamed(self, names: pa.Array) -> pa.Array:
         names = _in_case(names, self.ignore_case)
         if len(self.sources):
             places = self._index.find(*text.from_arrow(names).spans)
             names = pc.coalesce(self.targets.take(pa.array(places, mask=places < 0)), names)
+        return names
+
+    def applied(self, names: pa.Array) -> pa.Array:
+        """An excluded item becomes empty."""
+        names = self.renamed(names)
         return pc.if_else(pc.is_in(names, self.excluded), "", names) if len(self.excluded) else names
 
     def applied_to(self, source: BlockSource) -> BlockSource:
@@ -106,6 +111,8 @@ def with_items_in_case(options: AnyOptions, ignore_case: bool) -> AnyOptions:
 
 def read_item_map(path: str, ignore_case: bool, encoding: str) -> dict[str, str]:
     """From a table, or from the summary of a result, which keeps the map that it was mined with."""
+    if isinstance(path, GivenMap):
+        return _with_rows({}, Rows(path.pairs, "item_map", None), ignore_case)
     if not storage.exists(path):
         raise UserError(f"--item_map {storage.shown(path)} does not exist. Check the path.")
     if os.path.basename(path) == SAVED_MAP:

@@ -67,7 +67,10 @@ def _slices(table: pa.Table, first_row: int | None) -> Iterator[Rows]:
     for start in range(0, len(table), size):
         # Copies only where a slice spans chunks.
         for batch in table.slice(start, size).combine_chunks().to_batches():
-            yield Rows(batch, ORIGIN, None if first_row is None else first_row + start)
+            is_last = first_row is not None and start + size >= len(table)
+            yield Rows(
+                batch, ORIGIN, None if first_row is None else first_row + start, is_first=not start, is_last=is_last
+            )
 
 
 def _is_arrow(element: Any) -> bool:
@@ -85,7 +88,7 @@ def _as_columns(elements: Any, options: LayoutOptions) -> Iterator[Piece]:
         fields = list(dict.fromkeys(field for record in records for field in record))
         wanted = [fields[position] for position in columns_to_read([*map(str, fields)], options, ORIGIN)]
         columns = [cells.column_of([record.get(field) for record in records], str(field)) for field in wanted]
-        yield Rows(pa.record_batch(columns, [*map(str, wanted)]), ORIGIN, None)
+        yield Rows(pa.record_batch(columns, [*map(str, wanted)]), ORIGIN, None, is_first=True)
 
 
 def _as_mapping(row: Any) -> Mapping[Any, Any]:

@@ -10,7 +10,8 @@ from transforms.counting.blocks import Piece
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.assembling import BasketReader
-from transforms.io.files import InputFile, find_files
+from transforms.io.files import InputFile
+from transforms.io.folders import find_table_files
 from transforms.io.input_options import InputOptions
 from transforms.io.splitting import BLOCK_BYTES, Splitter, type_of
 from transforms.option_types import split_options
@@ -52,7 +53,9 @@ class ReadBaskets(BasketReader):
     def counts_rows(self) -> bool:
         """Lines of baskets are never filtered or grouped, so they are spared the step."""
         kinds = {self.options.file_type, *(InputFile(path, 0, 0).extension for path in self._paths)}
-        return self.options.needs_header or not kinds.isdisjoint({"parquet", "jsonl", "xlsx"})
+        options = self.options
+        has_rows = options.needs_header or options.header or options.splits_cells or options.missing_texts
+        return bool(has_rows) or not kinds.isdisjoint({"parquet", "jsonl", "xlsx"})
 
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         listing = self._paths, self._skip_folder, self.options, self._block_bytes, worker_count(start.pipeline)
@@ -78,25 +81,25 @@ def _list_files(
     _: bytes, paths: list[str], skip_folder: str | None, options: InputOptions, most_bytes: int, workers: int
 ) -> Iterator[tuple[int, Any]]:
     """Keys each file by the number of its first block. Small files share a number."""
-    files = [file for file in find_files(paths, skip_folder) if file.size]
-    for file in files:
-        type_of(file, options)  # Refuses a stray file before any other is read.
-    total = sum(file.size for file in files)
+    files = find_table_files(paths, skip_folder, options)
+    for one in files:
+        type_of(one.file, options)  # Refuses a stray file before any other is read.
+    total = sum(one.file.size for one in files)
     progress.READING.report(total=total)
     rounds = max(1, math.ceil(total / (workers * most_bytes)))
     block_bytes = min(most_bytes, max(_LEAST_BLOCK_BYTES, math.ceil(total / (workers * rounds))))
     before = 0
-    for file in files:
-        yield before // block_bytes, (file, most_bytes if file.compression else block_bytes)
-        before += file.size
+    for one in files:
+        yield before // block_bytes, (one.file, one.supplied, most_bytes if one.file.compression else block_bytes)
+        before += one.file.size
 
 
 def _split_files(
     keyed: tuple[int, Iterable[Any]], options: InputOptions, home: str, numbered: bool
 ) -> Iterator[tuple[int, Piece]]:
     first, files = keyed
-    for file, block_bytes in files:
-        splitter = Splitter(file, file.path.removeprefix(home), options, block_bytes, numbered)
+    for file, supplied, block_bytes in files:
+        splitter = Splitter(file, file.path.removeprefix(home), options, block_bytes, numbered, supplied)
         yield from enumerate(splitter.pieces(), first)
 
 

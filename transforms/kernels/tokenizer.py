@@ -60,6 +60,13 @@ def first_broken_quote(text: np.ndarray, cells: Cells) -> int:
     return _find_broken_quote(text, cells.starts, cells.stops)
 
 
+def columns_of(text: np.ndarray, cells: Cells, syntax: Syntax) -> tuple[np.ndarray, np.ndarray]:
+    """The column of each cell, and the number of columns of each line, counting empty cells too."""
+    columns, widths = np.empty(len(cells.starts), np.int32), np.empty(len(cells.offsets) - 1, np.int32)
+    _number_columns(text, cells.starts, cells.stops, cells.offsets, syntax.separator, columns, widths)
+    return columns, widths
+
+
 @inlined
 def _closing_quote(text: np.ndarray, opening: int) -> int:
     position = opening + 1
@@ -115,6 +122,29 @@ def _find_cells(
         start_count = append_positions(follows_break & ~breaks, base, starts, start_count)
         stop_count = append_positions(cell_stops, base, stops, stop_count)
     return lines, end
+
+
+@kernel
+def _number_columns(
+    text: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    offsets: np.ndarray,
+    separator: int,
+    columns: np.ndarray,
+    widths: np.ndarray,
+) -> None:
+    """Only separators lie between two cells of a line, and each of them starts a column."""
+    for line in range(len(widths)):
+        position, column = starts[offsets[line]], 0
+        while position > 0 and text[position - 1] == separator:
+            position -= 1
+        for cell in range(np.uint64(offsets[line]), np.uint64(offsets[line + 1])):
+            column += starts[cell] - position
+            columns[cell], position = column, stops[cell]
+        while text[position] == separator:
+            position, column = position + 1, column + 1
+        widths[line] = column + 1
 
 
 @kernel

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.running import collect
-from tests.tables import normal, read, save
+from tests.tables import normal, read, read_directly, save
 from transforms import ReadBaskets, UserError
 from transforms.io.text import ranges, stream
 
@@ -18,7 +18,7 @@ TEXT = "".join(" ".join(basket) + "\n" for basket in CART)
 
 
 def read_bytes(tmp_path, data, name="in.dat", **options):
-    return read(save(tmp_path / name, data), **options)
+    return read_directly(save(tmp_path / name, data), **options)
 
 
 SAVED = {

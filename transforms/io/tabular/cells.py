@@ -17,6 +17,21 @@ from transforms.kernels.dictionary import Dictionary
 _IDLE_TIME = r"( 00:00:00)?(\.0+)?$"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_CURRENCY_SIGN = r"^([+-]?)\p{Sc}[ \x{a0}\x{202f}]?|[ \x{a0}\x{202f}]?\p{Sc}$"
+_ISO_DATE = r"^(?P<moment>\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)\d{0,3}(?:Z|[+-]\d\d:?\d\d)?$"
+
+
+def cell_text(value: Any) -> str:
+    """The check of an option that gives a cell's text."""
+    return text.cleaned(text.strings([text.text_of(value)]))[0].as_py()
+
+
+def date_format(value: Any) -> str:
+    """The option's check: the format must read back the day that it writes."""
+    day = datetime.datetime(2024, 1, 31, tzinfo=datetime.UTC)
+    if (read := _parsed_date(day.strftime(str(value)), str(value))) is None or (read.year, read.month) != (2024, 1):
+        raise ValueError('a strptime format with a year and a month, such as "%d/%m/%Y" or "%m/%d/%Y %H:%M"')
+    return str(value)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -27,11 +42,17 @@ def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType)
 
 
-def without_views(kind: pa.DataType) -> pa.DataType:
-    """Arrow cannot yet take rows of Polars' kind of text."""
+def is_nested(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def workable_type(kind: pa.DataType) -> pa.DataType:
+    """Many of Arrow's functions take neither half floats nor string views, which are Polars' kind of text."""
+    if kind == pa.float16():
+        return pa.float32()
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
-    if is_list(kind) and (values := without_views(kind.value_type)) != kind.value_type:
+        return pa.dictionary(kind.index_type, workable_type(kind.value_type), kind.ordered)
+    if is_list(kind) and (values := workable_type(kind.value_type)) != kind.value_type:
         return pa.large_list(values)
     return pa.large_string() if kind == pa.string_view() else kind
 
@@ -76,8 +97,8 @@ def distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return (codes.fill_null(len(names) - 1) if codes.null_count else codes).to_numpy(), text.cleaned(names)
 
 
-def are_blank(texts: pa.Array) -> np.ndarray:
-    return flags(pc.equal(pc.utf8_trim(texts, text.TRIMMED), ""))
+def are_blank(texts: pa.Array, missing: Sequence[str] = ()) -> np.ndarray:
+    return flags(pc.equal(without(pc.utf8_trim(texts, text.TRIMMED), missing), ""))
 
 
 def flags(booleans: pa.Array) -> np.ndarray:
@@ -85,7 +106,11 @@ def flags(booleans: pa.Array) -> np.ndarray:
 
 
 def numerals(texts: pa.Array, decimal_comma: bool) -> pa.Array:
-    """Each text as a number with a decimal point, or null if reading it as a number would take a guess."""
+    """Each text as a number with a decimal point, or null if reading it as a number would take a guess.
+
+    A currency sign before or after the number is dropped.
+    """
+    texts = without_currency(texts)
     point, separator = (",", ".") if decimal_comma else (".", ",")
     if decimal_comma:
         texts = pc.if_else(pc.match_substring_regex(texts, _THOUSANDS), None, texts)
@@ -98,9 +123,50 @@ def numerals(texts: pa.Array, decimal_comma: bool) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
 
 
+def without_currency(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(texts, r"\p{Sc}")).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, _CURRENCY_SIGN, r"\1", max_replacements=1)
+
+
 def floats(numbers: pa.Array) -> np.ndarray:
     """NaN stands for null."""
     return numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def moments(texts: pa.Array, date_format: str | None = None) -> np.ndarray:
+    """Each text as a time by the clock as written, or NaT. ISO dates, as typed columns give, need no format."""
+    if date_format:
+        typed = [_parsed_date(one, date_format) for one in texts.to_pylist()]
+        found = pa.array(typed, pa.timestamp("us")).to_numpy(zero_copy_only=False)
+        # With the day before the month, what does not fit the format would be misread as ISO.
+        return found if re.match("%Y.%d", date_format) else np.where(np.isnat(found), moments(texts), found)
+    texts = pc.replace_substring(texts, "/", "-")  # With the year first, the order is not in doubt.
+    written = pc.struct_field(pc.extract_regex(texts, _ISO_DATE), 0)
+    try:
+        return written.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:  # Such as the 30th of February.
+        return moments(pc.if_else([is_iso_date(one) for one in texts.to_pylist()], texts, "?"))
+
+
+def _parsed_date(written: str, date_format: str) -> datetime.datetime | None:
+    try:
+        return datetime.datetime.strptime(written, date_format).replace(tzinfo=None)
+    except (ValueError, re.error):
+        return None
+
+
+def is_iso_date(value: str) -> bool:
+    try:
+        datetime.datetime.fromisoformat(value)
+    except ValueError:
+        return False
+    return bool(re.match(_ISO_DATE, value))
+
+
+def without(names: pa.Array, missing: Sequence[str]) -> pa.Array:
+    """Empties the clean names that stand for a missing value."""
+    return pc.if_else(pc.is_in(names, text.strings(missing)), "", names) if missing else names
 
 
 def column_of(values: Sequence[Any], name: str) -> pa.Array:

@@ -2,89 +2,161 @@
 
 import contextlib
 import csv
+import io
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms import text
-from transforms.io.input_options import LayoutOptions
+from transforms.io.input_options import InputOptions
 from transforms.io.tabular import cells, headers
-from transforms.io.tabular.rows import Rows, RowSource, filled_rows
+from transforms.io.tabular.headers import Wanted
+from transforms.io.tabular.layouts import item_columns
+from transforms.io.tabular.rows import LooseCells, Rows, RowSource, filled_rows, folded
 from transforms.io.text.lines import Dialect, Lines
 from transforms.io.text.ranges import TextRange
+from transforms.kernels.arrays import Lists
+from transforms.kernels.dictionary import Dictionary
+from transforms.kernels.tokenizer import columns_of
+
+_MOST_CELLS_SAMPLED = 1 << 17
+_LEAST_ROWS_SAMPLED = 4
 
 
 class Header(NamedTuple):
-    """It ends `size` bytes and `lines` lines into the text. `wanted` are the positions of the columns to read."""
+    """It ends `size` bytes and `lines` lines into the text. Both are 0 if the file has none, and so may `names` be."""
 
-    delimiter: str
+    dialect: Dialect
     names: list[str]
-    wanted: list[int]
-    size: int
-    lines: int
+    size: int = 0
+    lines: int = 0
 
 
-def first_rows(head: bytes, delimiter: str) -> tuple[list[list[str]], list[int]]:
+def first_rows(head: bytes, dialect: Dialect) -> tuple[list[list[str]], list[int]]:
     """Trimmed cells, and the number of lines up to the end of each row."""
-    quoting: Any = csv.QUOTE_MINIMAL if Dialect(delimiter).has_quotes else csv.QUOTE_NONE
-    reader = csv.reader(map(bytes.decode, head.splitlines(keepends=True)), delimiter=delimiter, quoting=quoting)
-    rows, ends = [], []
+    lines = io.StringIO(head.decode(errors="replace"), newline="")
+    if not dialect.has_quotes:
+        rows = [line.split() for line in itertools.islice(lines, headers.SAMPLE_ROWS)]
+        return rows, list(range(1, len(rows) + 1))
+    reader, rows, ends, cell_count = csv.reader(lines, delimiter=str(dialect.delimiter)), [], [], 0
     with contextlib.suppress(csv.Error):  # A huge cell ends the sample.
         for row in itertools.islice(reader, headers.SAMPLE_ROWS):
             rows.append([cell.strip(text.TRIMMED) for cell in row])
             ends.append(reader.line_num)
+            cell_count += len(row) * any(row)
+            if cell_count > _MOST_CELLS_SAMPLED and len(rows) >= _LEAST_ROWS_SAMPLED:
+                break
     return rows, ends
 
 
-def find_header(head: bytes, delimiters: str, options: LayoutOptions, origin: str) -> Header | None:
-    """The delimiter is the one that reveals the named columns, and then that which gives most rows one width."""
-    samples = {delimiter: first_rows(head, delimiter) for delimiter in delimiters}
+def find_header(head: Lines, dialects: Sequence[Dialect], wanted: Wanted, options: InputOptions) -> Header | None:
+    """The dialect is the one that reveals the named columns, and then that which gives most rows one width."""
+    samples = {dialect: first_rows(head.data, dialect) for dialect in dialects}
 
-    def merit(delimiter: str) -> tuple[bool, int, int]:
-        sample = samples[delimiter][0]
+    def merit(dialect: Dialect) -> tuple[bool, int, int]:
+        sample = samples[dialect][0]
         width, rows = headers.usual_width(sample)
-        return headers.row_with(options.named_columns, sample) is not None, rows * (width > 1), width
+        return headers.row_with(wanted.required, sample) is not None, rows * (width > 1), width
 
-    delimiter = max(samples, key=merit)
-    sample, ends = samples[delimiter]
-    if (index := headers.header_row(sample, options)) is None:
+    dialect = max(samples, key=merit)
+    sample, ends = samples[dialect]
+    is_ragged = options.shape == "baskets"
+    if (index := headers.header_row(sample, wanted.required, is_ragged=is_ragged)) is None:
         return None
-    size = sum(map(len, head.splitlines(keepends=True)[: ends[index]]))
-    return Header(delimiter, sample[index], headers.columns_to_read(sample[index], options, origin), size, ends[index])
+    if options.header is False:
+        width = max(map(len, sample)) if is_ragged else headers.usual_width(sample)[0]
+        return Header(dialect, headers.numbered_columns(width))
+    size = sum(map(len, head.data.splitlines(keepends=True)[: ends[index]]))
+    # Damage to the header is harmless only if the named columns are found, and no other name is used.
+    if not wanted.only_these or headers.row_with(wanted.required, sample) is None:
+        replace(head, data=head.data[:size]).check()
+    return Header(dialect, sample[index], size, ends[index])
 
 
 @dataclass(frozen=True)
 class DelimitedRows(RowSource):
+    """`header.lines` counts from the start of the file."""
+
     source: Lines | TextRange
     header: Header
+    wanted: Wanted
+    options: InputOptions
 
     def read(self) -> Iterator[Rows]:
-        lines, header = self.source.read(), self.header
-        lines.check()
+        lines = self.source.read()
+        lines.check_separators()
+        marked = lines.with_damage_zeroed()
+        rows = self._cell_by_cell(marked) if self.options.shape in ("baskets", "onehot") else self._by_column(marked)
+        if b"\0" in marked.data:
+            _refuse_damage_in_use(rows, lines, self.options)
+        yield replace(rows, decimal_comma=lines.dialect.delimiter == ";")
+
+    def _cell_by_cell(self, lines: Lines) -> Rows:
+        """For rows of any length, and for one-hot tables, which may have more columns than a block has rows."""
+        padded, found = (lines if lines.data.isascii() else lines.with_plain_blanks()).cells()
+        if lines.dialect.has_quotes:
+            columns, widths = columns_of(padded, found, lines.dialect.syntax)
+        else:
+            widths = np.diff(found.offsets)
+            columns = np.arange(len(found.starts), dtype=np.int32) - found.offsets[:-1].repeat(widths)
+        spellings, names = Dictionary(), self.header.names
+        codes = Lists(found.offsets, spellings.add(padded, found.starts, found.stops))
+        texts = cells.without(text.cleaned(lines.unquoted(text.to_arrow(spellings.texts))), self.options.missing_texts)
+        loose = LooseCells(codes, columns, texts, names)
+        if not (is_filled := cells.flags(pc.not_equal(texts, ""))).all():
+            loose = loose.where(is_filled[codes.values])
+
+        starts, is_row = found.starts[found.offsets[:-1]], loose.codes.lengths > 0
+        if self.options.shape == "onehot" and (is_uneven := is_row & (widths != len(names))).any():
+            self._refuse_width(lines, starts[is_uneven.argmax()], widths[is_uneven.argmax()])
+        item_names = folded([name for name in self.options.item_column if name not in self.options.value_columns])
+        named = [at for at in self.wanted.named_in(names, lines.path) if folded([names[at]])[0] not in item_names]
+        batch = pa.record_batch([*map(loose.column, named)], [names[position] for position in named])
+        rows = Rows(batch, lines.path, lambda: lines.numbers_at(starts), "line", loose=loose)
+        if self.header.size:
+            _refuse_header_among_cells(rows, loose)
+        holds_items = np.zeros(len(names) + 1, np.bool_)
+        holds_items[[*item_columns(rows, self.options)]] = True
+        # Cells beyond the header run on from its last column, unless other columns are named as those with items.
+        holds_items[-1] = self.options.shape == "baskets" and (not self.options.item_column or holds_items[-2])
+        if self.options.item_column and not holds_items[-1] and (is_beyond := loose.columns >= len(names)).any():
+            row = loose.rows_of(is_beyond.argmax())
+            self._refuse_width(lines, starts[row], widths[row])
+        if not holds_items[: len(names) + (self.options.shape == "baskets")].all():
+            rows = replace(rows, loose=loose.where(holds_items.take(loose.columns, mode="clip")))
+        return rows.passing(is_row)
+
+    def _by_column(self, lines: Lines) -> Rows:
+        names, missing = self.header.names, self.options.missing_texts
         if has_quotes := lines.dialect.has_quotes and b'"' in lines.data:
             lines.cells()  # Arrow would read on through a broken quote.
-        batch = self._parse(lines, header.wanted, has_quotes)
-        if not (filled := filled_rows(batch)).all():
-            if len(header.wanted) < len(header.names):
-                filled = filled_rows(self._parse(lines, list(range(len(header.names))), has_quotes))
-            batch = batch.filter(filled)
-        rows = Rows(batch, lines.path, lines.filled_line_numbers, "line", decimal_comma=header.delimiter == ";")
-        _refuse_second_header(rows)
-        yield rows
+        positions = self.wanted.positions_in(names, lines.path)
+        batch = whole = self._parse(lines, positions, has_quotes)
+        if not filled_rows(batch, missing).all():
+            if len(positions) < len(names):
+                whole = self._parse(lines, list(range(len(names))), has_quotes)
+            is_row = filled_rows(whole)
+            rows = Rows(batch.filter(is_row), lines.path, lines.filled_line_numbers, "line")
+            rows = rows.passing(filled_rows(whole, missing)[is_row])
+        else:
+            rows = Rows(batch, lines.path, lines.filled_line_numbers, "line")
+        if self.header.size:
+            _refuse_header_among_rows(rows)
+        return rows
 
     def _parse(self, lines: Lines, positions: list[int], has_quotes: bool) -> pa.RecordBatch:
         import pyarrow.csv as arrow_csv
 
-        header, ragged = self.header, []
+        header, delimiter, ragged = self.header, str(lines.dialect.delimiter), []
 
         def on_ragged(row: Any) -> str:
-            if not row.text.strip(text.TRIMMED + header.delimiter + '"'):
+            if not row.text.strip(text.TRIMMED + delimiter + '"'):
                 return "skip"
             ragged.append(row)
             return "error"
@@ -92,10 +164,10 @@ class DelimitedRows(RowSource):
         numbers, wanted = [*map(str, range(len(header.names)))], [*map(str, positions)]
         try:
             table = arrow_csv.read_csv(
-                pa.py_buffer(lines.data),
+                pa.py_buffer(lines.data or b"\n"),
                 arrow_csv.ReadOptions(use_threads=False, block_size=len(lines.data) + 1, column_names=numbers),
                 arrow_csv.ParseOptions(
-                    delimiter=header.delimiter,
+                    delimiter=delimiter,
                     quote_char=has_quotes and '"',
                     newlines_in_values=has_quotes,
                     invalid_row_handler=on_ragged,
@@ -108,21 +180,53 @@ class DelimitedRows(RowSource):
             if not ragged:
                 raise
             found = re.search(rb"(?<![^\r\n])%b[\r\n]" % re.escape(ragged[0].text.encode()), lines.data)
-            lines.refuse(
-                found.start() if found else 0,
-                f"the row has {ragged[0].actual_columns} cells, but the header on line {header.lines} has "
-                f"{len(header.names)}. Mend or remove the row, and quote cells that hold {header.delimiter!r}. If "
-                "something else separates the cells, give --delimiter.",
-            )
+            self._refuse_width(lines, found.start() if found else 0, ragged[0].actual_columns)
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         return pa.record_batch(columns, [header.names[position] for position in positions])
 
+    def _refuse_width(self, lines: Lines, position: int, width: int) -> NoReturn:
+        header = self.header
+        standard = f"the header on line {header.lines} has" if header.size else "most rows have"
+        across = " If items run across the columns, give --layout baskets." * (self.options.shape == "long")
+        lines.refuse(
+            position,
+            f"the row has {width} cells, but {standard} {len(header.names)}. Mend or remove the row, and quote cells "
+            f"that hold {lines.dialect.delimiter!r}. If something else separates the cells, give --delimiter.{across}",
+        )
 
-def _refuse_second_header(rows: Rows) -> None:
+
+def _refuse_damage_in_use(rows: Rows, lines: Lines, options: InputOptions) -> None:
+    """In `rows`, each damaged byte of `lines` is a zero."""
+    unused = set(folded(options.ignore_column)) - set(folded(options.value_columns))
+    used = [rows.batch.column(at) for at, name in enumerate(folded(rows.names)) if name not in unused]
+    damaged = [np.empty(0, int), *(np.flatnonzero(cells.flags(pc.match_substring(column, "\0"))) for column in used)]
+    if loose := rows.loose:
+        is_damaged = cells.flags(pc.match_substring(loose.texts, "\0"))
+        damaged.append(loose.rows_of(np.flatnonzero(is_damaged[loose.codes.values])))
+    if len(found := np.concatenate(damaged)):
+        lines.from_line(rows.numbers()[found.min()]).check()
+
+
+def _refuse_header_among_rows(rows: Rows) -> None:
     if len(rows.names) > 1 and pc.any(matches := pc.equal(rows.batch.column(0), rows.names[0])).as_py():
         suspects = np.flatnonzero(cells.flags(matches))
         for name, column in zip(rows.names, rows.batch.columns, strict=True):
             if len(suspects):
                 suspects = suspects[cells.flags(pc.equal(column.take(suspects), name))]
         if len(suspects):
-            rows.refuse(suspects[0], "the header appears again. Remove it, or give the joined files one by one.")
+            _refuse_second_header(rows, suspects[0])
+
+
+def _refuse_header_among_cells(rows: Rows, loose: LooseCells) -> None:
+    names = [*filter(None, loose.header)]
+    suspects = np.flatnonzero(loose.codes.lengths == len(names))
+    for place, name in enumerate(names):
+        if len(suspects):
+            codes = loose.codes.values[loose.codes.offsets[suspects] + place]
+            suspects = suspects[cells.flags(pc.equal(loose.texts.take(codes), name))]
+    if len(suspects) and not all(map(str.isdecimal, names)):  # 0,1,2 may well be a basket too.
+        _refuse_second_header(rows, suspects[0])
+
+
+def _refuse_second_header(rows: Rows, row: np.integer) -> NoReturn:
+    rows.refuse(row, "the header appears again. Remove it, or give the joined files one by one.")

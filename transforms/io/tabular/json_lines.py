@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from transforms.errors import UserError
 from transforms.io import storage
-from transforms.io.input_options import LayoutOptions
 from transforms.io.tabular import cells
+from transforms.io.tabular.headers import Wanted
 from transforms.io.tabular.rows import Rows, RowSource, folded
 from transforms.io.text.lines import Lines
 from transforms.io.text.ranges import TextRange
@@ -25,7 +25,7 @@ class JsonRows(RowSource):
     """A field may be left out of any row, but the file's first rows must show each column that an option names."""
 
     source: Lines | TextRange
-    options: LayoutOptions
+    wanted: Wanted
     is_first: bool
 
     def read(self) -> Iterator[Rows]:
@@ -36,7 +36,7 @@ class JsonRows(RowSource):
             batch = pa.record_batch({"items": pa.nulls(len(lines.filled_line_numbers()))})
         if not len(batch):
             return
-        for name in () if self.is_first else self.options.named_columns:
+        for name in () if self.is_first else self.wanted.required:
             if folded([name])[0] not in folded(batch.schema.names):
                 batch = batch.append_column(name, pa.nulls(len(batch)))
         yield Rows(batch, lines.path, lines.filled_line_numbers, "line")
@@ -54,8 +54,8 @@ class JsonRows(RowSource):
                 lines.refuse(position, f"this is not JSON ({cause}). Put one whole object or list on each line.")
             position += len(line)
         names = list(dict.fromkeys(name for record in records for name in record))
-        if self.options.item_column:
-            wanted = set(folded(self.options.named_columns))
+        if self.wanted.only_these:
+            wanted = set(folded(self.wanted.required + self.wanted.optional))
             names = [name for name, key in zip(names, folded(names), strict=True) if key in wanted] or names
         try:
             return pa.record_batch([cells.column_of([row.get(name) for row in records], name) for name in names], names)
@@ -76,6 +76,9 @@ def _parse_uniform(data: bytes) -> pa.RecordBatch | None:
         table = parse(None)
         if (schema := pa.schema({field.name: _undated(field.type) for field in table.schema})) != table.schema:
             table = parse(schema)
+        # Arrow builds a broken array if the first list starts with null (apache/arrow#51305).
+        if b"null" in data:
+            table.validate(full=True)
     except pa.ArrowInvalid:
         return None
     columns = [column.combine_chunks() for column in table.columns]

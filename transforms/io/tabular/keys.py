@@ -44,7 +44,19 @@ def _filled(rows: Rows, position: int) -> pa.Array:
     texts = text.cleaned(cells.as_text(rows.single_values(position)))
     if (row := pc.index(pc.binary_length(texts), 0).as_py()) >= 0:
         name = rows.names[position].strip()
-        rows.refuse(
-            row, f"the key {quoted(name)} is empty. Fill it, or drop such rows with --where {quoted(name + '!=')}."
-        )
+        rows.refuse(row, f"the key {quoted(name)} is empty. {_advice_on_empty_keys(name, texts)}")
     return texts
+
+
+def _advice_on_empty_keys(name: str, keys: pa.Array) -> str:
+    """Dropping rows is bad advice for a report that prints each key only once, on its basket's first row."""
+    is_empty = cells.flags(pc.equal(keys, ""))
+    repeats = (cells.flags(pc.equal(keys[1:], keys[:-1])) & ~is_empty[1:]).any()
+    if is_empty[: np.flatnonzero(~is_empty).max(initial=0)].any() and is_empty.mean() >= 0.25 and not repeats:
+        return (
+            "It seems to be written only on the first row of each basket. Fill it down into the rows below, or merge "
+            "its cells in a workbook."
+        )
+    if is_empty.mean() > 0.5:
+        return f"So it is in {is_empty.sum():,} of {len(keys):,} rows. Fill it, or name another --basket_column."
+    return f"Fill it, or drop such rows with --where {quoted(name + '!=')}."

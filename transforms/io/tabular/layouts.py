@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +12,18 @@ import pyarrow.compute as pc
 from transforms import text
 from transforms.errors import quoted
 from transforms.io.input_options import LayoutOptions
-from transforms.io.tabular import cells
-from transforms.io.tabular.rows import Rows, listed
+from transforms.io.tabular import bins, cells
+from transforms.io.tabular.item_cells import Items, NotAListError, items_in
+from transforms.io.tabular.rows import LooseCells, Rows, folded, listed, position_of
 from transforms.kernels.arrays import Lists, offsets_of
 
 _PRESENT, _ABSENT = ["true", "t", "yes", "y"], ["false", "f", "no", "n", ""]
 # What pandas calls a column that had no name.
 _NAMELESS = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
-_ID_NAME = re.compile(r"(.*[ _.-])?(t?id|no|number|index|order|transaction|invoice|basket)", re.IGNORECASE)
-_ROWS_THAT_SHOW_AN_ID, _ROWS_THAT_SHOW_A_NAMED_ID = 12, 3
+_NOT_A_FLAG = (
+    "which means neither present (true, yes, a positive number) nor absent (false, no, 0, empty). Mend the cell, give "
+    "its text to --missing, leave the column out with --ignore_column, or give --layout categorical."
+)
 
 
 class RowItems(NamedTuple):
@@ -32,139 +36,187 @@ class RowItems(NamedTuple):
 
     @property
     def lists(self) -> Lists:
-        return Lists.of(np.ones(len(self.rows), np.int32) if self.lengths is None else self.lengths, self.codes)
+        return Items(*self[1:]).lists
 
 
-def items_of(rows: Rows, options: LayoutOptions) -> RowItems:
-    """A row whose list is null is no basket, and is left out."""
-    if options.has_item_columns:
-        read = _onehot if options.shape == "onehot" else _categorical
-        return read(rows, _item_columns(rows, options))
-    position = rows.position(options.item_column) if options.item_column else _list_column(rows, options)
-    if position is None:
-        return _row_by_row(rows, [cells.distinct(rows.single_values(at)) for at in _other_columns(rows, options)])
-    kind = rows.batch.schema.types[position]
-    if cells.is_list(kind) or (pa.types.is_null(kind) and options.shape == "baskets"):
-        return _lists(rows, position)
-    if options.shape == "baskets":
-        advice = "Split it into its items. For one item a row, give --basket_column, and no --layout baskets."
-        rows.refuse_cell(
-            pc.is_valid(rows.batch.column(position)).index(True).as_py(), position, f"not a list. {advice}"
-        )
-    return RowItems(rows, None, *cells.distinct(rows.single_values(position)))
+def items_of(rows: Rows, options: LayoutOptions, edges: bins.Edges) -> RowItems:
+    """A row whose list is null is no basket, and is left out. `edges` are those of the columns to cut."""
+    if options.shape == "onehot":
+        return RowItems(rows, *_onehot(rows, options))
+    if rows.loose is not None:
+        return RowItems(rows, *_loose_items(rows, rows.loose, options))
+    columns = item_columns(rows, options)
+    if options.shape == "categorical":
+        return RowItems(rows, *_categorical(rows, columns, options, edges))
+    if len(columns) == 1 and (options.splits_cells or _holds_lists(rows, min(columns), options)):
+        is_valid = cells.flags(rows.batch.column(*columns).is_valid())
+        rows = rows.passing(is_valid | (options.splits_cells and bool(options.basket_column)))
+    elif len(options.item_column) == 1 and options.shape == "baskets":
+        advice = "If a cell holds several items, give --item_separator. For one item a row, give --basket_column"
+        first = pc.is_valid(rows.batch.column(*columns)).index(True).as_py()
+        rows.refuse_cell(first, min(columns), f"not a list. {advice}, and no --layout baskets.")
+    found = [_column_items(rows, position, options) for position in columns if len(rows)]
+    return RowItems(rows, *_row_by_row(len(rows), found))
 
 
-def _list_column(rows: Rows, options: LayoutOptions) -> int | None:
-    """The one column of lists, or None if each cell of a row is an item."""
-    kinds = rows.batch.schema.types
-    found = [at for at, kind in enumerate(kinds) if cells.is_list(kind)]
-    found = found or [at for at, kind in enumerate(kinds) if pa.types.is_null(kind) and not options.layout][:1]
-    if len(found) > 1:
-        names = listed([rows.names[at] for at in found])
-        rows.refuse(None, f"the columns {names} all hold lists. Name the one with the items with --item_column.")
-    if not found and options.shape == "long":
-        rows.refuse(None, f"give --item_column one of {listed(rows.names)}, or give --layout onehot or categorical.")
-    if not found and not options.layout and any(rows.names):
-        rows.refuse(
-            None,
-            f"none of the columns {listed(rows.names)} holds lists. For one item a row, give --basket_column and "
-            "--item_column. Otherwise give --layout onehot or categorical, or --layout baskets if cells are items.",
-        )
-    return found[0] if found else None
-
-
-def _lists(rows: Rows, position: int) -> RowItems:
-    rows = rows.passing(cells.flags(rows.batch.column(position).is_valid()))
-    if not len(rows):
-        return _row_by_row(rows, [])
-    column = rows.batch.column(position)
-    rows.check_readable(values := column.flatten(), position)
-    return RowItems(rows, pc.list_value_length(column).to_numpy(), *cells.distinct(values))
-
-
-def _other_columns(rows: Rows, options: LayoutOptions) -> list[int]:
-    named = {rows.position(name) for name in (*options.basket_column, *options.ignore_column)}
-    return [position for position in range(len(rows.names)) if position not in named]
-
-
-def _item_columns(rows: Rows, options: LayoutOptions) -> dict[int, str]:
-    names = text.cleaned(text.strings(rows.names)).to_pylist()
-    columns = {at: names[at] for at in _other_columns(rows, options) if not _NAMELESS.fullmatch(names[at])}
+def item_columns(rows: Rows, options: LayoutOptions) -> dict[int, str]:
+    """The clean name of each column that holds items, by its position in the batch, or else in the loose cells."""
+    own = rows.names[: len(rows.names) - rows.added * (options.shape != "categorical")]
+    header = own if rows.loose is None else rows.loose.header
+    names = text.cleaned(text.strings(header)).to_pylist()
+    if options.item_column:
+        header = rows.names if rows.loose is None else header
+        return {position_of(name, header, rows.origin): name for name in options.item_column}
+    left_out = [*options.basket_column, *options.ignore_column]
+    if rows.loose is None:
+        skipped = {*map(rows.position, left_out)}
+    else:  # The reader has checked the names, and those that the header lacks are a folder's.
+        skipped = {position_of(name, header, rows.origin) for name in left_out if folded([name])[0] in folded(header)}
+    if not options.has_item_columns:
+        if rows.loose is None and (position := _list_column(rows, own, skipped, options)) is not None:
+            return {position: names[position]}
+        skipped |= {0} if any(names) and _NAMELESS.fullmatch(names[0]) else set()
+        return {at: name for at, name in enumerate(names) if at not in skipped}
+    columns = {at: name for at, name in enumerate(names) if at not in skipped and not _NAMELESS.fullmatch(name)}
     for name, count in Counter(columns.values()).most_common(1):
         if count > 1:
             rows.refuse(None, f"{count} columns are named {quoted(name)}. Rename all but one.")
     return columns
 
 
-def _row_by_row(rows: Rows, columns: list[tuple[np.ndarray, pa.Array]]) -> RowItems:
-    """From the codes and the names of each column."""
-    codes = np.empty((len(rows), len(columns)), np.int32)
-    for place, first in enumerate(offsets_of(np.array([len(names) for _, names in columns], np.int64))[:-1]):
-        codes[:, place] = columns[place][0] + first
-    names = pa.concat_arrays([text.strings([]), *(names.cast(pa.large_string()) for _, names in columns)])
+def _holds_lists(rows: Rows, position: int, options: LayoutOptions) -> bool:
+    kind = rows.batch.column(position).type
+    return cells.is_list(kind) or (pa.types.is_null(kind) and options.shape == "baskets")
+
+
+def _list_column(rows: Rows, names: list[str], skipped: set[int], options: LayoutOptions) -> int | None:
+    """The one column of lists, or None if each cell of a row holds items."""
+    kinds = {at: kind for at, kind in enumerate(rows.batch.schema.types[: len(names)]) if at not in skipped}
+    is_meant = options.layout or options.ignore_column or getattr(options, "header", None) is not None
+    found = [at for at, kind in kinds.items() if cells.is_list(kind)]
+    found = found or [at for at, kind in kinds.items() if pa.types.is_null(kind) and not is_meant][:1]
+    if len(found) > 1:
+        several = listed([names[at] for at in found])
+        rows.refuse(None, f"the columns {several} all hold lists. Name the one with the items with --item_column.")
+    if found or (len(kinds) == 1 and options.splits_cells):
+        return min(found or kinds)
+    if options.shape == "long":
+        rows.refuse(
+            None, f"give --item_column one of {listed(names)}, or give --layout baskets, onehot or categorical."
+        )
+    if not is_meant and any(names):
+        rows.refuse(
+            None,
+            f"none of the columns {listed(names)} holds lists. For one item a row, give --basket_column and "
+            "--item_column. Otherwise give --layout onehot or categorical, or --layout baskets if cells are items.",
+        )
+    return None
+
+
+def _refuse_list(rows: Rows, row: int | np.integer, cell: str) -> NoReturn:
+    rows.refuse(row, f"{quoted(cell)} is not a list such as ['a', 'b']. Mend it, or give another --item_separator.")
+
+
+def _column_items(rows: Rows, position: int, options: LayoutOptions) -> Items:
+    column, offsets = rows.batch.column(position), None
+    if cells.is_list(column.type):
+        column, offsets = column.flatten(), offsets_of(pc.list_value_length(column).fill_null(0).to_numpy())
+    rows.check_readable(column, position)
+    try:
+        items = items_in(column, options)
+    except NotAListError as error:
+        cell, content = error.args
+        _refuse_list(rows, cell if offsets is None else np.searchsorted(offsets, cell, side="right") - 1, content)
+    return items if offsets is None else items.by_row(offsets)
+
+
+def _loose_items(rows: Rows, loose: LooseCells, options: LayoutOptions) -> Items:
+    """The reader has kept only the cells that hold items."""
+    if not options.splits_cells:
+        return Items(loose.codes.lengths, loose.codes.values, loose.texts)
+    try:
+        items = items_in(loose.texts.take(loose.codes.values), options)
+    except NotAListError as error:
+        _refuse_list(rows, loose.rows_of(error.args[0]), error.args[1])
+    return items.by_row(loose.codes.offsets).without_empty()
+
+
+def _row_by_row(row_count: int, columns: Sequence[Items]) -> Items:
+    """Joins the items that each row has in each column."""
+    if len(columns) == 1:
+        return columns[0] if columns[0].lengths is None else columns[0].without_empty()
+    firsts = offsets_of(np.array([len(column.names) for column in columns], np.int64)).tolist()
+    names = pa.concat_arrays([text.strings([]), *(column.names.cast(pa.large_string()) for column in columns)])
+    if any(column.lengths is not None for column in columns):
+        by_column = Lists.joining(
+            [Lists(one.lists.offsets, one.codes + first) for one, first in zip(columns, firsts, strict=False)]
+        )
+        offsets, codes = by_column.take(np.arange(by_column.size).reshape(len(columns), -1).T.ravel())
+        return Items(np.diff(offsets[:: len(columns)]), codes, names).without_empty()
+    codes = np.empty((row_count, len(columns)), np.int32)
+    for place, column in enumerate(columns):
+        codes[:, place] = column.codes + firsts[place]
     filled = cells.flags(pc.not_equal(names, ""))[codes]
-    return RowItems(rows, filled.sum(axis=1), codes[filled], names)
+    return Items(filled.sum(axis=1), codes[filled], names)
 
 
-def _categorical(rows: Rows, columns: dict[int, str]) -> RowItems:
-    coded = []
+def _categorical(rows: Rows, columns: dict[int, str], options: LayoutOptions, edges: bins.Edges) -> Items:
+    found, edges = [], dict(zip(folded([*edges]), edges.values(), strict=True))
     for position, name in columns.items():
-        codes, values = cells.distinct(rows.single_values(position))
-        items = pc.binary_join_element_wise(name, values.cast(pa.string()), "=")
-        coded.append((codes, pc.if_else(pc.equal(values, ""), "", items)))
-    return _row_by_row(rows, coded)
+        if own_edges := edges.get(name.casefold()):
+            numbers = bins.numbers_in(rows, position, options.missing_texts)
+            found.append(Items(None, *bins.binned(numbers, name, own_edges)))
+            continue
+        values = _column_items(rows, position, options)
+        items = pc.binary_join_element_wise(name, values.names.cast(pa.string()), "=")
+        found.append(values._replace(names=pc.if_else(pc.equal(values.names, ""), "", items)))
+    return _row_by_row(len(rows), found)
 
 
-def _onehot(rows: Rows, columns: dict[int, str]) -> RowItems:
-    present, spelled = np.empty((len(columns), len(rows)), np.bool_), {}
-    positions = list(columns)
-    for place, position in enumerate(positions):
-        column = rows.batch.column(position)
+def _onehot(rows: Rows, options: LayoutOptions) -> Items:
+    columns = item_columns(rows, options)
+    if (loose := rows.loose) is None:
+        tids, items = np.divmod(np.flatnonzero(_present(rows, [*columns], options).T), max(len(columns), 1))
+        return Items(np.bincount(tids, minlength=len(rows)), items.astype(np.int32), text.strings(columns.values()))
+    amounts = amounts_of(loose.texts, rows.decimal_comma)
+    loose = loose.where((amounts != 0)[loose.codes.values])
+    if (is_wrong := ~(amounts > 0)[loose.codes.values]).any():
+        place = is_wrong.argmax()
+        name, cell = loose.header[loose.columns[place]], loose.texts[loose.codes.values[place]].as_py()
+        rows.refuse(loose.rows_of(place), f"the column {quoted(name)} holds {quoted(cell)}, {_NOT_A_FLAG}")
+    return Items(loose.codes.lengths, loose.columns, text.cleaned(text.strings(loose.header)))
+
+
+def _present(rows: Rows, positions: list[int], options: LayoutOptions) -> np.ndarray:
+    """A line of flags for each column."""
+    present, spelled = np.empty((len(positions), len(rows)), np.bool_), {}
+
+    def fill(place: int, amounts: np.ndarray) -> None:
+        if not amounts.min() >= 0:
+            rows.refuse_cell(np.argmin(amounts >= 0), positions[place], _NOT_A_FLAG)
+        present[place] = amounts > 0
+
+    for place, column in enumerate(map(rows.batch.column, positions)):
         if pa.types.is_boolean(column.type):
             present[place] = cells.flags(column)
-        elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            amounts = cells.floats(column)
-            present[place] = _are_present(np.nan_to_num(amounts), rows, position, columns[position])
+        elif (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)) and not options.missing_texts:
+            fill(place, np.nan_to_num(cells.floats(column)))
         else:
-            column = column if cells.is_text(column.type) else rows.single_values(position)
+            column = column if cells.is_text(column.type) else rows.single_values(positions[place])
             spelled[place] = cells.as_text(column).cast(pa.large_string())
     if spelled:
         # Together, since a wide table has few rows in a batch.
         codes, spellings = cells.distinct(pa.concat_arrays(list(spelled.values())))
-        amounts = _amounts(spellings, rows.decimal_comma)
+        amounts = amounts_of(cells.without(spellings, options.missing_texts), rows.decimal_comma)
         for place, own_codes in zip(spelled, codes.reshape(len(spelled), -1), strict=True):
-            present[place] = _are_present(amounts[own_codes], rows, positions[place], columns[positions[place]])
-    tids, items = np.divmod(np.flatnonzero(present.T), max(len(columns), 1))
-    return RowItems(
-        rows, np.bincount(tids, minlength=len(rows)), items.astype(np.int32), text.strings(columns.values())
-    )
+            fill(place, amounts[own_codes])
+    return present
 
 
-def _amounts(spellings: pa.Array, decimal_comma: bool) -> np.ndarray:
-    """NaN for what is neither a flag nor a number."""
+def amounts_of(spellings: pa.Array, decimal_comma: bool) -> np.ndarray:
+    """What one-hot cells say: 1 or 0 for a flag, a number for a number, and NaN for anything else."""
     words = pc.utf8_lower(spellings)
     are_present, are_absent = (cells.flags(pc.is_in(words, text.strings(kind))) for kind in (_PRESENT, _ABSENT))
     # Only the sign matters, so 1.234 is no riddle here.
     numbers = cells.numerals(pc.replace_substring(words, ",", ".") if decimal_comma else words, decimal_comma=False)
     return np.select([are_present, are_absent], [1.0, 0.0], cells.floats(numbers))
-
-
-def _are_present(amounts: np.ndarray, rows: Rows, position: int, name: str) -> np.ndarray:
-    if not amounts.min() >= 0:
-        rows.refuse_cell(
-            np.argmin(amounts >= 0),
-            position,
-            "which means neither present (true, yes, a positive number) nor absent (false, no, 0, empty). Mend the "
-            "cell, leave the column out with --ignore_column, or give --layout categorical.",
-        )
-    enough = _ROWS_THAT_SHOW_A_NAMED_ID if _ID_NAME.fullmatch(name) else _ROWS_THAT_SHOW_AN_ID
-    all_differ = (
-        len(amounts) >= enough and amounts.max() >= len(amounts) - 1 and len(np.unique(amounts)) == len(amounts)
-    )
-    if all_differ and not (amounts % 1).any():
-        rows.refuse(
-            None,
-            f"the column {quoted(name)} has another number in every row, like an id. Leave it out with "
-            "--ignore_column, or make it the key with --basket_column.",
-        )
-    return amounts > 0

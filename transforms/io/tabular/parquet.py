@@ -12,8 +12,8 @@ from transforms.io import storage
 from transforms.io.files import InputFile
 from transforms.io.input_options import LayoutOptions
 from transforms.io.tabular import cells
-from transforms.io.tabular.headers import columns_to_read
-from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows, RowSource, position_of
+from transforms.io.tabular.headers import Wanted
+from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows, RowSource, folded
 from transforms.runtime import progress
 
 
@@ -32,18 +32,19 @@ class RowGroups(RowSource):
         row = self.first_row
         with _opened(self.file, read_dictionary=self.coded) as parquet:
             for batch in parquet.iter_batches(ROWS_PER_BATCH, self.groups, self.columns, use_threads=False):
-                yield from Rows(batch, self.name, row).read()
+                is_last = row + len(batch) > parquet.metadata.num_rows
+                yield from Rows(batch, self.name, row, is_first=row == 1, is_last=is_last).read()
                 row += len(batch)
                 progress.READING.report(self.file.size * len(batch) / max(parquet.metadata.num_rows, 1))
         self.file.check_unchanged()
 
 
-def split_parquet(file: InputFile, name: str, options: LayoutOptions) -> Iterator[RowGroups]:
+def split_parquet(file: InputFile, name: str, wanted: Wanted, options: LayoutOptions) -> Iterator[RowGroups]:
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
-    fields = [schema.field(position) for position in columns_to_read(schema.names, options, name)]
-    keys = {schema.names[position_of(key, schema.names, name)] for key in options.basket_column}
-    coded = [field.name for field in fields if cells.is_text(field.type) and field.name not in keys]
+    fields = [schema.field(position) for position in wanted.positions_in(schema.names, name)]
+    keys = folded(options.basket_column)
+    coded = [field.name for field in fields if cells.is_text(field.type) and folded([field.name])[0] not in keys]
     start, first_row, rows = 0, 1, 0
     for stop in range(1, metadata.num_row_groups + 1):
         rows += metadata.row_group(stop - 1).num_rows

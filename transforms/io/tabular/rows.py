@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NoReturn, Self
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from transforms.counting.blocks import Piece
 from transforms.errors import UserError, printable, quoted
 from transforms.io import storage
 from transforms.io.tabular import cells
+from transforms.kernels.arrays import Lists
 
 ROWS_PER_BATCH = 1 << 17
 _MOST_COLUMNS_SHOWN = 20
@@ -25,11 +27,44 @@ class RowSource(Piece, ABC):
     def read(self) -> Iterator["Rows"]: ...
 
 
+class LooseCells(NamedTuple):
+    """Cells that are kept row by row, since work on each column would be slow for a wide table or a ragged one.
+
+    Row `i` has the cells `codes.offsets[i]` to `codes.offsets[i + 1]`, and may leave out the empty ones. Cell `j` holds
+    the clean `texts[codes.values[j]]`, and lies under `header[columns[j]]`, or else beyond the header.
+    """
+
+    codes: Lists
+    columns: np.ndarray
+    texts: pa.Array
+    header: list[str]
+
+    def take(self, rows: np.ndarray) -> "LooseCells":
+        columns = Lists(self.codes.offsets, self.columns).take(rows).values
+        return self._replace(codes=self.codes.take(rows), columns=columns)
+
+    def where(self, kept: np.ndarray) -> "LooseCells":
+        """Keeps the flagged cells, and every row."""
+        places = np.flatnonzero(kept)
+        offsets = np.searchsorted(places, self.codes.offsets).astype(np.int32)
+        return self._replace(codes=Lists(offsets, self.codes.values[places]), columns=self.columns[places])
+
+    def rows_of(self, places: Any) -> Any:
+        return np.searchsorted(self.codes.offsets, places, side="right") - 1
+
+    def column(self, position: int) -> pa.Array:
+        codes, places = np.full(self.codes.size, -1, np.int32), np.flatnonzero(self.columns == position)
+        codes[self.rows_of(places)] = self.codes.values[places]
+        return self.texts.take(pa.array(codes, mask=codes < 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Rows(RowSource):
     """`numbering` places the rows in `origin`: the first one's number, or a function that gives every number.
 
-    It is None for rows that have no order. `kept` lists the rows that a filter has left.
+    It is None for rows that have no order. `kept` lists the rows that a filter has left. Where there are `loose` cells,
+    they hold the items, and `batch` has only the keys and the columns to test. The last `added` columns of `batch` are
+    not the file's own. `is_first` and `is_last` mark the rows that a file starts and ends with.
     """
 
     batch: pa.RecordBatch
@@ -38,20 +73,31 @@ class Rows(RowSource):
     unit: str = "row"
     decimal_comma: bool = False
     kept: np.ndarray | None = None
+    loose: LooseCells | None = None
+    added: int = 0
+    is_first: bool = False
+    is_last: bool = False
 
     def __len__(self) -> int:
-        return len(self.batch)
+        return len(self.batch) if self.loose is None else self.loose.codes.size
 
     def read(self) -> Iterator["Rows"]:
-        schema = pa.schema([field.with_type(cells.without_views(field.type)) for field in self.batch.schema])
-        yield self if schema == self.batch.schema else replace(self, batch=self.batch.cast(schema))
+        kinds = self.batch.schema.types
+        if all(cells.workable_type(kind) == kind for kind in set(kinds)):
+            yield self
+            return
+        columns = [column.cast(cells.workable_type(column.type)) for column in self.batch.columns]
+        yield replace(self, batch=pa.record_batch(columns, self.names))
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.batch.schema.names
 
     def position(self, name: str) -> int:
         return position_of(name, self.names, self.origin)
+
+    def has(self, name: str) -> bool:
+        return folded([name])[0] in folded(self.names)
 
     def single_values(self, position: int) -> pa.Array:
         """A column that can be read as text."""
@@ -69,17 +115,33 @@ class Rows(RowSource):
                 "Name another column, or leave it out with --ignore_column.",
             )
 
+    @property
+    def places(self) -> np.ndarray:
+        """Of the rows among those that were read."""
+        return np.arange(len(self)) if self.kept is None else self.kept
+
     def numbers(self) -> np.ndarray:
         if callable(self.numbering):
             numbers = self.numbering()
             return numbers if self.kept is None else numbers[self.kept]
-        return (self.numbering or 0) + (np.arange(len(self)) if self.kept is None else self.kept)
+        return (self.numbering or 0) + self.places
 
     def passing(self, passes: np.ndarray) -> Self:
-        if passes.all():
-            return self
-        rows = np.flatnonzero(passes)
-        return replace(self, batch=self.batch.take(rows), kept=rows if self.kept is None else self.kept[rows])
+        return self if passes.all() else self.take(np.flatnonzero(passes))
+
+    def take(self, rows: np.ndarray) -> Self:
+        batch = self.batch.take(rows) if self.batch.num_columns else self.batch
+        loose = self.loose and self.loose.take(rows)
+        return replace(self, batch=batch, loose=loose, kept=rows if self.kept is None else self.kept[rows])
+
+    def with_empty(self, names: Sequence[str], missing: Sequence[str]) -> Self:
+        """Empties the cells of these columns whose text stands for a missing value."""
+        batch = self.batch
+        for position in {*map(self.position, names)} if missing else ():
+            codes, texts = cells.distinct(self.single_values(position))
+            if not (emptied := cells.without(texts, missing)).equals(texts):
+                batch = batch.set_column(position, self.names[position], emptied.take(codes))
+        return self if batch is self.batch else replace(self, batch=batch)
 
     def refuse(self, row: int | np.integer | None, complaint: str) -> NoReturn:
         place = "" if row is None or self.numbering is None else f", {self.unit} {self.numbers()[row]}"
@@ -90,12 +152,12 @@ class Rows(RowSource):
         self.refuse(row, f"the column {quoted(self.names[position])} holds {quoted(cell)}, {complaint}")
 
 
-def filled_rows(batch: pa.RecordBatch) -> np.ndarray:
+def filled_rows(batch: pa.RecordBatch, missing: Sequence[str] = ()) -> np.ndarray:
     """Whether each row of a batch of text has a cell that is filled."""
-    blank = np.flatnonzero(text.may_be_blank(batch.column(0).cast(pa.string())))
+    blank = np.flatnonzero(text.may_be_blank(batch.column(0).cast(pa.string())) | bool(missing))
     for column in batch.columns:
         if len(blank):
-            blank = blank[cells.are_blank(column.take(blank))]
+            blank = blank[cells.are_blank(column.take(blank), missing)]
     filled = np.ones(len(batch), np.bool_)
     filled[blank] = False
     return filled

@@ -2,8 +2,11 @@
 
 import io
 import itertools
+import sys
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +16,10 @@ from transforms.errors import UserError, printable, quoted
 from transforms.io import storage
 from transforms.io.files import InputFile
 from transforms.io.input_options import InputOptions
+from transforms.io.misreads import checks
+from transforms.io.misreads.samples import Row, Sample, numbered_rows
 from transforms.io.tabular import cells, headers
+from transforms.io.tabular.headers import Wanted
 from transforms.io.tabular.rows import Rows, filled_rows, folded, listed
 from transforms.io.text.stream import read_bytes
 
@@ -21,27 +27,55 @@ LARGEST_WORKBOOK = 1 << 30
 _CELLS_PER_BATCH = 1 << 18
 
 
-def split_workbook(file: InputFile, name: str, options: InputOptions) -> Iterator[Rows]:
+def split_workbook(file: InputFile, name: str, wanted: Wanted, options: InputOptions) -> Iterator[Rows]:
     sheet = _open_sheet(file, options.sheet)
     if sheet is None:
         return
-    rows = sheet.iter_rows(preserve_errors=True)
+    rows: Iterator[list[Any]] = itertools.islice(_with_merged_cells_filled(sheet), options.skip_rows, None)
     first = list(itertools.islice(rows, headers.SAMPLE_ROWS + sheet.start[0]))
+    if not first:
+        return
     sample = [text.cleaned(_as_text(row)).to_pylist() for row in first]
-    if options.needs_header:
-        if (index := headers.header_row(sample, options)) is None:
-            return
-        names, start = sample[index], index + 1
-        headers.columns_to_read(names, options, name)
+    numbered = numbered_rows(sample, range(options.skip_rows + 1, sys.maxsize), options.missing_texts)
+    is_plain = not wanted.needs_columns(options)
+    if is_plain or options.header is False:
+        start, names = 0, [""] * len(first[0]) if is_plain else headers.numbered_columns(len(first[0]))
     else:
-        if not options.layout:
-            headers.refuse_table_as_baskets(sample, name)
-        names, start = [""] * len(first[0]), 0
-    rows = itertools.chain(first[start:], rows)
+        if (index := headers.header_row(sample, wanted.required, is_ragged=options.shape == "baskets")) is None:
+            return
+        if options.shape == "onehot" and options.header is None:
+            checks.refuse_misread(Sample(name, "row", options, numbered), checks.FLAGS_WITHOUT_HEADER)
+        start, names = index + 1, sample[index]
+    wanted.positions_in(names, name)
+    rows, number, batches = itertools.chain(first[start:], rows), options.skip_rows + start + 1, []
     while chunk := list(itertools.islice(rows, max(1, _CELLS_PER_BATCH // len(names)))):
         batch = pa.record_batch([*map(_as_text, zip(*chunk, strict=True))], names)
-        yield Rows(batch, name, start + 1).passing(filled_rows(batch))
-        start += len(chunk)
+        batches.append(Rows(batch, name, number).passing(filled_rows(batch, options.missing_texts)))
+        number += len(chunk)
+    batches = [*filter(len, batches)]
+    if is_plain and batches:
+        cells_of_last = [column[-1].as_py().strip(text.TRIMMED) for column in batches[-1].batch.columns]
+        last = Row(int(batches[-1].numbers()[-1]), cells_of_last)
+        checks.refuse_misread(Sample(name, "row", options, numbered, last), *checks.WITHOUT_HEADER)
+    for index, one in enumerate(batches):
+        yield replace(one, is_first=index == 0, is_last=index == len(batches) - 1)
+
+
+def _with_merged_cells_filled(sheet: Any) -> Iterator[list[Any]]:
+    """The sheet's rows from its very first. A workbook keeps a merged cell's value only in the top row."""
+    merged_from = defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        merged_from[top].append((left, bottom))
+    running: dict[int, tuple[int, Any]] = {}
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+        first_column = sheet.end[1] + 1 - len(row)
+        for left, bottom in merged_from.get(number, ()):
+            if 0 <= left - first_column < len(row):
+                running[left - first_column] = bottom, row[left - first_column]
+        for column, (bottom, value) in running.items():
+            if number <= bottom:
+                row[column] = value
+        yield row
 
 
 def _as_text(values: Any) -> pa.Array:
@@ -64,7 +98,7 @@ def _open_sheet(file: InputFile, wanted: str | None) -> Any:
         workbook = calamine.CalamineWorkbook.from_filelike(content)
         names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         chosen = [name for name in names if wanted is None or folded([name]) == folded([wanted])]
-        opened = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+        opened = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in chosen)
         filled = [sheet for sheet in opened if sheet.start is not None]
     except (zipfile.BadZipFile, calamine.CalamineError) as error:
         raise UserError(

@@ -1,7 +1,9 @@
 """Turns whole lines of UTF-8 into baskets."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -19,6 +21,7 @@ from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, roug
 
 LONGEST_LINE = 64 << 20
 _ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _TRIMMED_BUT_NO_BLANK = b"\v\f"
 _OTHER_BLANKS = [blank.encode() for blank in text.TRIMMED if blank not in " \t\r\n\ufeff"]
 
@@ -50,18 +53,24 @@ class Lines(BlockSource):
     first_line: int | Callable[[], int]
 
     def coded_by(self, coder: Coder) -> Lists:
-        return self._parse(coder)[0]
+        return self._parse(coder, self.check())[0]
 
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
-        baskets, cells, rows = self._parse(coder)
+        baskets, cells, rows = self._parse(coder, self.check())
         return baskets, numbered(self.path, self._line_numbers(cells, rows))
 
     def read(self) -> "Lines":
         return self
 
+    def tail(self, size: int) -> "Lines":
+        """The whole lines among the last `size` bytes."""
+        start = len(self.data) - size
+        start = len(self.data[start:].splitlines(keepends=True)[0]) + start if start > 0 else 0
+        return replace(self, data=self.data[start:], first_line=partial(self.line_at, start))
+
     def filled_line_numbers(self) -> np.ndarray:
         """Where each row starts that has a cell filled."""
-        return self._line_numbers(*self._parse(buckets_of)[1:])
+        return self._line_numbers(*self._parse(buckets_of, is_ascii=False)[1:])
 
     def cells(self) -> tuple[np.ndarray, Cells]:
         """The text with slack, and its cells. Refuses broken quotes."""
@@ -76,16 +85,33 @@ class Lines(BlockSource):
         return padded, cells
 
     def _line_numbers(self, cells: Cells, rows: np.ndarray | slice) -> np.ndarray:
+        return self.numbers_at(cells.starts[cells.offsets[:-1][rows]])
+
+    def numbers_at(self, positions: np.ndarray) -> np.ndarray:
+        """The number of the line in which each byte lies."""
         data = np.frombuffer(self.data, np.uint8)
         is_end = data == ord("\n")
         is_end[:-1] |= (data[:-1] == ord("\r")) & ~is_end[1:]
-        lines = np.searchsorted(np.flatnonzero(is_end), cells.starts[cells.offsets[:-1][rows]])
+        lines = np.searchsorted(np.flatnonzero(is_end), positions)
         return self.line_at(0) + lines
 
-    def _parse(self, coder: Coder) -> tuple[Lists, Cells, np.ndarray | slice]:
+    def from_line(self, number: int) -> "Lines":
+        data = b"".join(self.data.splitlines(keepends=True)[number - self.line_at(0) :])
+        return replace(self, data=data, first_line=number)
+
+    def with_damage_zeroed(self) -> "Lines":
+        """Each byte that is not UTF-8 becomes a zero, so that a table can be parsed, and judged by the cells in use."""
+        try:
+            if not self.data.isascii():
+                self.data.decode()
+        except UnicodeDecodeError:
+            return replace(self, data=_ESCAPED_BYTE.sub("\0", self.data.decode(errors="surrogateescape")).encode())
+        return self
+
+    def _parse(self, coder: Coder, is_ascii: bool) -> tuple[Lists, Cells, np.ndarray | slice]:
         """The baskets, the cells, and which lines of those cells are baskets."""
-        is_plain = self.check() and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK)
-        padded, cells = (self if is_plain else self._with_plain_blanks()).cells()
+        is_plain = is_ascii and not any(byte in self.data for byte in _TRIMMED_BUT_NO_BLANK)
+        padded, cells = (self if is_plain else self.with_plain_blanks()).cells()
         if is_plain and not self.dialect.has_quotes:
             return without_absent(Lists(cells.offsets, coder(padded, cells.starts, cells.stops))), cells, slice(None)
 
@@ -93,7 +119,7 @@ class Lines(BlockSource):
         rough, spellings = rough_cells(padded, cells), Dictionary()
         starts = cells.starts[rough]
         spelling_codes = spellings.add(padded, starts, cells.stops[rough])
-        names = text.from_arrow(text.cleaned(self._unquoted(text.to_arrow(spellings.texts))))
+        names = text.from_arrow(text.cleaned(self.unquoted(text.to_arrow(spellings.texts))))
         codes = np.empty(len(rough), np.int32)
         codes[rough] = codes_of(names, coder)[spelling_codes]
         codes[~rough] = coder(padded, cells.starts[~rough], cells.stops[~rough])
@@ -106,7 +132,7 @@ class Lines(BlockSource):
         rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
         return baskets.take(rows), cells, rows
 
-    def _with_plain_blanks(self) -> "Lines":
+    def with_plain_blanks(self) -> "Lines":
         """With no delimiter named, a no-break space separates items too. Every byte keeps its position."""
         data = self.data
         for blank in _OTHER_BLANKS if self.dialect.delimiter is None else ():
@@ -129,9 +155,16 @@ class Lines(BlockSource):
     def check(self) -> bool:
         """Returns whether the lines are ASCII."""
         if (position := self.data.find(b"\0")) >= 0:
-            self.refuse(position, f"there is a zero byte, which text does not hold. {_ENCODING_ADVICE}")
+            # In UTF-16, every line has one.
+            is_stray = self.data.count(0) < max(2, count_line_ends(self.data) - 1)
+            advice = "Remove it." if is_stray else _ENCODING_ADVICE
+            self.refuse(position, f"there is a zero byte, which text does not hold. {advice}")
         if not (is_ascii := self.data.isascii()):
             self.check_encoding()
+        self.check_separators()
+        return is_ascii
+
+    def check_separators(self) -> None:
         for mark in ",;" if self.dialect.delimiter is None else "":
             if (position := self.data.find(mark.encode())) >= 0:
                 self.refuse(
@@ -139,9 +172,8 @@ class Lines(BlockSource):
                     f"there is a '{mark}', but items are read between blanks. If it separates items, give "
                     f"--delimiter '{mark}'. If it is part of an item, give --delimiter space.",
                 )
-        return is_ascii
 
-    def _unquoted(self, names: pa.Array) -> pa.Array:
+    def unquoted(self, names: pa.Array) -> pa.Array:
         if not self.dialect.has_quotes or b'"' not in self.data:
             return names
         is_quoted = pc.starts_with(names, '"')

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import BinaryIO
@@ -45,6 +45,15 @@ class TextRange(BlockSource):
         return self.read().labelled(coder)
 
     def read(self) -> Lines:
+        lines = self._lines()
+        progress.READING.report(len(lines.data))
+        return lines
+
+    def tail(self, size: int) -> Lines:
+        """The lines that start in the last `size` bytes."""
+        return replace(self, start=max(self.start, self.stop - size), first_line=None)._lines()
+
+    def _lines(self) -> Lines:
         with storage.open_file(self.file.path) as stream:
             start = self._line_start(stream, self.start, self.stop)
             stop = self._line_start(stream, self.stop, self.stop + LONGEST_LINE + 1) if start < self.stop else start
@@ -53,7 +62,6 @@ class TextRange(BlockSource):
             stream.seek(start)
             data = stream.read(stop - start)
         self.file.check_unchanged()
-        progress.READING.report(len(data))
         if start == 0:
             data = data.removeprefix(codecs.BOM_UTF8)
         if not data.endswith((b"\n", b"\r")):

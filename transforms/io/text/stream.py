@@ -25,27 +25,31 @@ def read_utf8(
     chunks = read_bytes(file, size, on_read)
     if not is_utf8(encoding):
         chunks = _transcode(chunks, file, encoding)
-    head = b""
+    head = bytearray()
     for chunk in chunks:
-        if len(head := head + chunk) >= len(codecs.BOM_UTF8) + skip:
+        head += chunk
+        if len(head) >= len(codecs.BOM_UTF8) + skip:
             break
-    yield head.removeprefix(codecs.BOM_UTF8)[skip:]
+    yield bytes(head.removeprefix(codecs.BOM_UTF8)[skip:])
     yield from chunks
 
 
 def whole_lines(chunks: Iterator[bytes], dialect: Dialect, path: str, line: int = 1) -> Iterator[Lines]:
     """Cuts chunks again, at line ends that lie outside quotes."""
-    rest = b""
+    rest, searched = bytearray(), 0
     for chunk in chunks:
-        data = rest + chunk
-        end = last_line_end(data, dialect)
-        if end:
+        rest += chunk
+        # Searching a long line again for every chunk would take quadratic time.
+        if len(rest) < min(2 * searched, LONGEST_LINE + 1):
+            continue
+        if end := last_line_end(data := bytes(rest), dialect):
             yield Lines(data[:end], dialect, path, line)
             line += count_line_ends(data[:end])
-        if len(rest := data[end:]) > LONGEST_LINE:
+            del rest[:end]
+        if (searched := len(rest)) > LONGEST_LINE:
             refuse_long_line(path, line, dialect)
     if rest:
-        yield Lines(rest + b"\n", dialect, path, line)
+        yield Lines(bytes(rest) + b"\n", dialect, path, line)
 
 
 def last_line_end(data: bytes, dialect: Dialect) -> int:

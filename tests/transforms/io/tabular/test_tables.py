@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.tables import as_csv, normal, read, save, save_workbook
+from tests.tables import as_csv, normal, read, read_directly, save, save_workbook
 from transforms import UserError
 from transforms.io.tabular import long_table, sheets
 
@@ -45,7 +45,7 @@ SAVED = {
 
 @pytest.mark.parametrize("saved", SAVED)
 def test_long_tables_as_people_save_them(saved, tmp_path):
-    assert read(save(tmp_path / "in.csv", SAVED[saved]), block_bytes=9, **LONG) == normal(CART)
+    assert read_directly(save(tmp_path / "in.csv", SAVED[saved]), block_bytes=9, **LONG) == normal(CART)
 
 
 def test_rows_of_a_basket_may_lie_in_any_file(tmp_path, monkeypatch):
@@ -90,7 +90,7 @@ def test_the_parts_of_a_compound_key_do_not_run_together(tmp_path):
 )
 def test_typed_items_become_text(column, wanted, tmp_path):
     pq.write_table(pa.table({"order": [1.0] * len(column), "product": column}), tmp_path / "in.parquet")
-    assert read(tmp_path / "in.parquet", **LONG) == [wanted]
+    assert read_directly(tmp_path / "in.parquet", **LONG) == [wanted]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_typed_items_become_text(column, wanted, tmp_path):
 )
 @pytest.mark.parametrize("block_bytes", [3, 1000])
 def test_lists_in_json_lines(content, wanted, block_bytes, tmp_path):
-    assert read(save(tmp_path / "in.jsonl", content), block_bytes=block_bytes) == wanted
+    assert read_directly(save(tmp_path / "in.jsonl", content), block_bytes=block_bytes) == wanted
 
 
 def test_sheets(tmp_path, monkeypatch):
@@ -148,7 +148,7 @@ PRICED = "order;product;price;day;code\n1;a;2,50;2024-01-31 09:00;007\n2;b;-1;20
     ],
 )
 def test_where(where, wanted, tmp_path):
-    assert read(save(tmp_path / "in.csv", PRICED), where=where, **LONG) == [[item] for item in wanted]
+    assert read_directly(save(tmp_path / "in.csv", PRICED), where=where, **LONG) == [[item] for item in wanted]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_where(where, wanted, tmp_path):
 def test_where_reads_what_leaves_no_doubt(mark, price, tmp_path):
     table = [["order", "product", "price", "day"], [1, "a", price, "2024/01/15"], [2, "b", 3, "2024/01/15"]]
     path = save(tmp_path / "in.csv", as_csv(table, delimiter=mark))
-    assert read(path, where=["price=1200.75", "day>2024-01-14"], **LONG) == [["a"]]
+    assert read_directly(path, where=["price=1200.75", "day>2024-01-14"], **LONG) == [["a"]]
 
 
 HEAD = "order,product\n"
@@ -202,7 +202,7 @@ ONEHOT = {"layout": "onehot"}
 )
 def test_refuses_what_would_be_misread(name, content, options, message, tmp_path):
     with pytest.raises(UserError, match=message):
-        read(save(tmp_path / name, content), **options)
+        read_directly(save(tmp_path / name, content), **options)
 
 
 def test_an_explicit_layout_is_obeyed(tmp_path):

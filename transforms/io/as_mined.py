@@ -1,0 +1,48 @@
+"""The options under which new baskets spell their items as a saved result does."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from transforms.errors import UserError, quoted
+from transforms.io import storage
+from transforms.io.input_options import LayoutOptions
+from transforms.io.item_edits import SAVED_MAP
+from transforms.io.tabular import bins
+
+AnyLayout = TypeVar("AnyLayout", bound=LayoutOptions)
+
+
+def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str | None = None) -> AnyLayout:
+    """Adds the result's `ignore_case`, its item map and the edges of its numeric columns. A given item map wins.
+
+    With the result's `folder`, workers read the map from there, which keeps a large one out of the graph.
+    """
+    was_lowered = bool(summary["options"].get("ignore_case"))
+    if options.ignore_case and not was_lowered:
+        raise UserError(
+            f"{storage.shown(folder) if folder else 'The result'} was mined without --ignore_case, so its items would "
+            "not match lower-cased ones. Drop the option, or mine with it."
+        )
+    item_map = options.item_map
+    if item_map is None and "item_map" in summary:
+        item_map = storage.join(folder, SAVED_MAP) if folder else summary["item_map"]
+    options = replace(options, ignore_case=was_lowered, item_map=item_map)
+    return _with_edges(options, summary.get(bins.SAVED_EDGES, {})) if options.shape == "categorical" else options
+
+
+def _with_edges(options: AnyLayout, saved: bins.Edges) -> AnyLayout:
+    """`--quantiles` for a column of the result stands for the edges that were found then."""
+    by_name = {column.casefold(): edges for column, edges in saved.items()}
+    for column, edges in bins.edges_of(options.cut).items():
+        if by_name.get(column.casefold(), edges) != edges:
+            mined = quoted(bins.spelled(column, map(bins.edge_text, by_name[column.casefold()])))
+            raise UserError(
+                f"The result was mined with the edges {mined}, which other ranges would not match. Drop --cut."
+            )
+    taken = {*map(str.casefold, (*bins.edges_of(options.cut), *options.basket_column, *options.ignore_column))}
+    cuts = [
+        bins.SavedCut(bins.spelled(column, edges)) for column, edges in saved.items() if column.casefold() not in taken
+    ]
+    quantiles = [one for one in options.quantiles if bins.column_in(one).casefold() not in by_name]
+    return replace(options, cut=(*options.cut, *cuts), quantiles=tuple(quantiles))
