@@ -87,7 +87,9 @@ class BasketReader(beam.PTransform):
 
 
 def _with_tally(source: beam.PCollection, label: str, step: beam.DoFn, kind: Any, *side_inputs: Any) -> tuple[Any, Any]:
-    outputs = source | label >> beam.ParDo(step, *side_inputs).with_output_types(kind).with_outputs(_TALLY, main="main")
+    outputs = source | label >> beam.ParDo(step, *side_inputs).with_outputs(_TALLY, main="main")
+    # As a hint on the step, --runtime_type_check would test it against the windowed values that end a bundle.
+    outputs.main.element_type = beam.typehints.native_type_compatibility.convert_to_beam_type(kind)
     return outputs.main, outputs[_TALLY]
 
 

@@ -73,10 +73,9 @@ def _on_local_disk(folder: str) -> Iterator[str]:
     if storage.is_local(folder):
         yield folder
         return
-    log, first = f"{folder}/{DELTA_LOG}", ""
-    if storage.exists(f"{log}/{_LAST_CHECKPOINT}"):
-        with storage.open_file(f"{log}/{_LAST_CHECKPOINT}") as stream:
-            first = str(json.loads(stream.read())["version"]).zfill(_VERSION_DIGITS)
+    log = f"{folder}/{DELTA_LOG}"
+    checkpoint = storage.read(f"{log}/{_LAST_CHECKPOINT}")
+    first = str(json.loads(checkpoint)["version"]).zfill(_VERSION_DIGITS) if checkpoint else ""
     with tempfile.TemporaryDirectory(prefix="mreclat-") as copy:
         for file in storage.match(glob.escape(log) + "/**"):
             name = file.path.removeprefix(f"{log}/")

@@ -148,7 +148,7 @@ def _names_in(folder: str, name: str) -> list[str]:
     """A user may be allowed to read a file, but not to list the folders around it."""
     try:
         return storage.names_in(f"{folder}/{name}")
-    except (UserError, PermissionError):
+    except UserError:
         return []
 
 

@@ -3,10 +3,11 @@ from typing import NamedTuple
 import apache_beam as beam
 import pyarrow as pa
 import pytest
+from apache_beam.testing.util import assert_that, equal_to
 
 from tests.running import collect, python
 from tests.tables import baskets_of, save
-from transforms import ToBaskets, UserError
+from transforms import ReadBaskets, ToBaskets, UserError
 
 
 class Line(NamedTuple):
@@ -34,6 +35,24 @@ def baskets_from(rows):
 )
 def test_rows_of_a_pcollection(form):
     assert baskets_from([*map(form, LINES)]) == [["bun", "tea"], ["jam"]]
+
+
+def _items_in(block):
+    return [sorted(basket) for basket in block]
+
+
+def test_readers_pass_beams_check_of_types(tmp_path):
+    path = save(tmp_path / "in.csv", [["order", "product"], *LINES])
+    long = {"basket_column": "order", "item_column": "product", "item_map": {"jam": "Jam"}, "exclude_item": "bun"}
+    with beam.Pipeline("FnApiRunner", argv=["--runtime_type_check"]) as pipeline:
+        ranges = {"layout": "categorical", "quantiles": "order=2", "ignore_column": "product"}
+        for name, blocks, wanted in [
+            ("rows", pipeline | beam.Create(LINES) | ToBaskets(**long), [["Jam"], ["tea"]]),
+            ("lines", (pipeline | "Long" >> ReadBaskets(path, **long).with_summaries())[0], [["Jam"], ["tea"]]),
+            ("ranges", pipeline | "Ranges" >> ReadBaskets(path, **ranges), [["order<2"], ["order<2"], ["order>=2"]]),
+            ("text", pipeline | "Text" >> ReadBaskets(save(tmp_path / "in.dat", "a b\n")), [["a", "b"]]),
+        ]:
+            assert_that(blocks | f"List {name}" >> beam.FlatMap(_items_in), equal_to(wanted), label=name)
 
 
 def test_refuses_rows_without_names():

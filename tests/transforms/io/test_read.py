@@ -4,13 +4,17 @@ import gzip
 import io
 import os
 import random
+from collections import Counter
 
 import pyarrow as pa
 import pytest
 
 from tests.running import collect
-from tests.tables import normal, read, read_directly, save
+from tests.tables import as_csv, normal, read, read_directly, save
 from transforms import ReadBaskets, UserError
+from transforms.io.files import find_files
+from transforms.io.input_options import InputOptions
+from transforms.io.splitting import Splitter
 from transforms.io.text import ranges, stream
 
 CART = [["thé", "007", "a-much-longer-item-name"], ["NA"], ["7", "thé", "1E5"], ['6"', "@x"]]
@@ -100,6 +104,20 @@ def test_quoted_cells_equal_the_csv_module(seed, tmp_path):
     csv.writer(file, quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])).writerows([*baskets, ["", " "]])
     found = read_bytes(tmp_path, file.getvalue().encode(), delimiter=",", block_bytes=rng.choice([50, 700, 1 << 20]))
     assert found == normal(baskets)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("other", ["tea", "two\nlines"])
+def test_a_sample_has_whole_baskets_from_all_of_a_file(other, end, tmp_path):
+    content = as_csv([["", number, other] for number in range(4000)], lineterminator="\r\n").replace("\r\n", end)
+    (file,) = find_files([str(save(tmp_path / "in.csv", content))], None)
+    (whole,) = Splitter(file, "in.csv", InputOptions(header=False)).pieces()
+    assert normal(whole.sampled(1, 0)) == normal(whole)
+    sample = list(whole.sampled(0.1, 5))
+    assert sample == list(whole.sampled(0.1, 5)) != list(whole.sampled(0.1, 6))
+    assert {basket[1] for basket in sample} == {other}
+    quarters = Counter(int(basket[0]) // 1000 for basket in sample)
+    assert all(65 < quarters[quarter] < 135 for quarter in range(4))
 
 
 def test_a_quote_inside_a_cell_is_text(tmp_path):

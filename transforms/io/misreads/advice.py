@@ -38,7 +38,9 @@ class WarnOfAbsentExclusions(beam.PTransform):
         self._edits = edits
 
     def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection:
-        return (blocks | "Look" >> beam.ParDo(_LookForExcluded(), self._edits),) | "Warn" >> Gather(_warn_absent, dict)
+        return (
+            blocks | "Look" >> beam.ParDo(_LookForExcluded(), self._edits).with_output_types(Any),
+        ) | "Warn" >> Gather(_warn_absent, dict)
 
 
 class _LookForExcluded(beam.DoFn):

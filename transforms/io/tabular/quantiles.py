@@ -29,8 +29,9 @@ class FindEdges(beam.PTransform):
         self._options = options
 
     def expand(self, pieces: beam.PCollection[Piece]) -> beam.PCollection:
-        count = beam.ParDo(_CountNumbers(self._options)).with_output_types(tuple[str, _Numbers])
-        edges = pieces | "CountNumbers" >> count | beam.GroupByKey() | "Cut" >> beam.Map(_edges, self._options)
+        counts = pieces | "CountNumbers" >> beam.ParDo(_CountNumbers(self._options))
+        counts.element_type = beam.typehints.KV[str, _Numbers]
+        edges = counts | beam.GroupByKey() | "Cut" >> beam.Map(_edges, self._options)
         return (edges,) | "Join" >> Gather(self._with_given_edges, dict)
 
     def _with_given_edges(self, found: list[tuple[str, list[float]]]) -> bins.Edges:
@@ -59,7 +60,8 @@ class _CountNumbers(beam.DoFn):
     def start_bundle(self) -> None:
         self._held: dict[str, list[_Numbers]] = {name: [] for name in bins.range_counts(self._options.quantiles)}
 
-    def process(self, piece: RowSource) -> Iterator[tuple[str, _Numbers]]:
+    def process(self, piece: Piece) -> Iterator[Any]:
+        assert isinstance(piece, RowSource)
         for rows in filter(len, (passing_rows(rows, self._options, Counter()) for rows in piece.read())):
             for name, held in self._held.items():
                 numbers = bins.numbers_in(rows, rows.position(name), self._options.missing_texts)

@@ -14,7 +14,7 @@ from transforms import text
 from transforms.counting.blocks import BlockSource, codes_of
 from transforms.errors import UserError, printable
 from transforms.io import storage
-from transforms.kernels.arrays import Lists, with_slack
+from transforms.kernels.arrays import Lists, Texts, with_slack
 from transforms.kernels.baskets import without_absent
 from transforms.kernels.dictionary import Coder, Dictionary, buckets_of
 from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, rough_cells, tokenize
@@ -58,6 +58,20 @@ class Lines(BlockSource):
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         baskets, cells, rows = self._parse(coder, self.check())
         return baskets, numbered(self.path, self._line_numbers(cells, rows))
+
+    def sampled(self, share: float, seed: int) -> "Lines":
+        """Finds only where lines start, unless a quoted cell may hold a line end."""
+        self.check()  # The sample no longer knows its lines' numbers.
+        data = np.frombuffer(self.data, np.uint8)
+        if self.dialect.has_quotes and b'"' in self.data:
+            cells = self.cells()[1]
+            bounds = np.append(cells.starts[cells.offsets[:-1]], len(data))
+        else:
+            is_end = (data == ord("\n")) | (data == ord("\r")) if b"\r" in self.data else data == ord("\n")
+            bounds = np.append(0, np.flatnonzero(is_end) + 1)
+        kept = np.flatnonzero(np.random.default_rng(seed).random(len(bounds) - 1) < share)
+        lines = text.from_arrow(text.to_arrow(Texts(bounds, data)).take(kept))
+        return replace(self, data=bytes(text.bytes_of(lines)) + b"\n")
 
     def read(self) -> "Lines":
         return self

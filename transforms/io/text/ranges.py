@@ -44,6 +44,9 @@ class TextRange(BlockSource):
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         return self.read().labelled(coder)
 
+    def sampled(self, share: float, seed: int) -> Lines:
+        return self.read().sampled(share, seed)
+
     def read(self) -> Lines:
         lines = self._lines()
         progress.READING.report(len(lines.data))
