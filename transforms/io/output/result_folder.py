@@ -118,7 +118,7 @@ class ResultFolder:
         self.check_not_overtaken()
         existing = self.summary()
         self._check_replaceable(existing)
-        if existing and summary.get("baskets") == 0:
+        if existing and summary.get("input_baskets", summary.get("baskets")) == 0:
             raise UserError(
                 f"The input holds no basket, so the result in {storage.shown(self.path)} is kept. Check the input, "
                 "or choose another --output."

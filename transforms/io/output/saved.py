@@ -55,6 +55,12 @@ class SavedResult:
         schema = plain(table.schema)
         return pa.Table.from_batches((batch.cast(schema) for batch in self.batches(table)), schema)
 
+    def read_coded(self, table: Table) -> pa.Table:
+        """The whole table, in its own schema. Items are dictionary-encoded, so each takes 4 bytes whatever its name."""
+        # The reader's buffers have grown in steps, and would keep two thirds more memory than their exact copies do.
+        copies = (pa.concat_batches([batch], pa.system_memory_pool()) for batch in self.batches(table))
+        return pa.Table.from_batches(copies, table.schema)
+
 
 class ReadTable(beam.PTransform):
     """Out: Arrow record batches of one table of a saved result."""
@@ -75,13 +81,19 @@ def _read(keyed: tuple[int, Iterable[str]], table: Any, baskets: int) -> Iterato
 
 
 def read_shard(path: str, table: Table, baskets: int) -> Iterator[pa.RecordBatch]:
-    """The table's columns. Items may be dictionary-encoded or plain."""
+    """Batches in the table's schema. Each has a dictionary of items of its own."""
     if not storage.exists(path):
-        raise UserError(f"The result is not whole: {storage.shown(path)} is missing. Copy or mine it again.")
+        raise UserError(
+            f"The result is not whole: {storage.shown(path)} is missing. If a run has just replaced the result, try "
+            "again. Otherwise copy or mine it again."
+        )
     read = _READERS[path.rpartition(".")[2]]
     with storage.open_file(path) as stream:
         try:
-            yield from filter(len, read(stream, table.schema, baskets) if storage.describe(path).size_in_bytes else ())
+            is_empty = stream.seek(0, io.SEEK_END) == stream.seek(0)
+            for batch in filter(len, () if is_empty else read(stream, table.schema, baskets)):
+                columns = [_coded(batch[field.name], field.type) for field in table.schema]
+                yield pa.record_batch(columns, table.schema)
         except (pa.ArrowInvalid, pa.ArrowKeyError, OSError) as error:
             # Arrow reports a corrupt page as a bare OSError. Any other is a fault of the storage, not of the file.
             if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
@@ -89,11 +101,17 @@ def read_shard(path: str, table: Table, baskets: int) -> Iterator[pa.RecordBatch
             raise UserError(f"{storage.shown(path)} is damaged ({printable(str(error))}). Mine it again.") from None
 
 
+def _coded(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind == ITEMS:
+        return pa.ListArray.from_arrays(column.offsets, pc.dictionary_encode(column.values))
+    return pc.dictionary_encode(column) if kind == ITEM else column
+
+
 def _read_parquet(stream: BinaryIO, schema: pa.Schema, _: int) -> Iterator[pa.RecordBatch]:
     import pyarrow.parquet as pq
 
     coded = [f"{field.name}.list.element" for field in schema if field.type == ITEMS]
-    file = pq.ParquetFile(stream, read_dictionary=coded)
+    file = pq.ParquetFile(stream, read_dictionary=coded, pre_buffer=False)
     for row_group in range(file.num_row_groups):
         yield from file.read_row_group(row_group, schema.names, use_threads=False).to_batches()
 
