@@ -4,12 +4,14 @@ import resource
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
 from tests.running import ROOT, python
 from transforms.kernels import caching
 from transforms.kernels.compiling import kernel
+from transforms.kernels.rows import count_cells
 
 COUNT = """
 import numpy as np
@@ -91,12 +93,19 @@ def test_processes_that_compile_at_once_leave_a_cache_that_loads_without_numbas_
 
 
 def test_code_that_checks_bounds_has_a_cache_of_its_own(monkeypatch):
-    monkeypatch.setattr(caching.numba.config, "BOUNDSCHECK", 0)
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 0)
     plain = caching._folders()
-    monkeypatch.setattr(caching.numba.config, "BOUNDSCHECK", 1)
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
     assert not {*plain} & {*caching._folders()}
 
 
 def test_kernels_are_compiled_without_reference_counting(folders):
     with pytest.raises(Exception, match="NRT"):
         kernel(lambda size: np.zeros(size).sum())(3)
+
+
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="Runs with NUMBA_BOUNDSCHECK=1")
+def test_bounds_are_checked_when_that_is_asked_for():
+    counts = np.zeros(9, np.int32)
+    with pytest.raises(IndexError):
+        count_cells(np.array([3], np.int32), counts[:3])
