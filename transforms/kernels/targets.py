@@ -84,6 +84,8 @@ def _look_ahead(arenas: Arenas, parent: Node, own: int, child: Node, min_count: 
 @inlined
 def _items_needed(node: Node, length: int, limits: Limits) -> int:
     """How many of the node's extensions a basket must hold to count towards a result, or 0 if too few to prune by."""
+    if limits.min_length - length < _FEWEST_NEEDED:  # The usual case, and worth a shortcut.
+        return 0
     # Whether an itemset is a generator also depends on the baskets that lack one of its items.
     needed = limits.min_length - length - (1 if limits.target == GENERATORS else node.perfect_stop)
     return needed if needed >= _FEWEST_NEEDED else 0
@@ -134,8 +136,9 @@ def is_result(arenas: Arenas, node: Node, length: int, limits: Limits) -> bool:
 def may_hold_results(node: Node, length: int, limits: Limits) -> bool:
     """Whether the node's subtree may hold a result."""
     longest, size = length + node.perfect_stop, node.stop - node.first
-    if limits.target == GENERATORS and node.count - _items_needed(node, length, limits) < limits.min_count:
-        return False  # Each further item of a generator loses a basket.
     shortest_below = 1 + (longest if has_witnesses(limits.target) else length)
     fits = longest + size >= limits.min_length and shortest_below <= longest_allowed(limits, node.count)
-    return size > 0 and fits and not node.is_covered
+    if size == 0 or not fits or node.is_covered:
+        return False
+    # Each further item of a generator loses a basket.
+    return limits.target != GENERATORS or node.count - _items_needed(node, length, limits) >= limits.min_count
