@@ -76,7 +76,7 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
     ) as process:
         assert process.stdin is not None
         log = JvmLog(is_shown=options.view_as(LauncherOptions).show_jvm_log)
-        relay = threading.Thread(target=log.read, args=(process.stdout,), daemon=True)
+        relay = threading.Thread(target=log.read, args=(process.stdout, process.stdin.close), daemon=True)
         relay.start()
         try:
             timeout = options.view_as(PortableOptions).job_server_timeout
