@@ -45,6 +45,7 @@ def test_the_metadata_lists_the_commands_options(template):
     metadata = json.loads(metadata_path(template).read_text())
     assert metadata == metadata_of(template), "Run: python -m templates.metadata"
     options = re.findall(r"^  --(\w+)", python("-m", f"pipelines.{template.name}", "--help").stdout, re.MULTILINE)
+    options.remove("json")  # A launch prints no summary.
     assert [parameter["name"] for parameter in metadata["parameters"]] == options
     assert all(parameter["label"] and parameter["helpText"] for parameter in metadata["parameters"])
 
