@@ -51,7 +51,7 @@ function liftColours(rules, among, width) {
     cmax: Math.log(high) + 0.001,
     colorscale: steps.map((step, place) => [place / (steps.length - 1), step]),
     colorbar: {
-      title: { text: "Lift\u00a0\u00a0" },
+      title: { text: "Lift", side: "top" },
       thickness: 10,
       outlinewidth: 0,
       tickvals: ticks.map(Math.log),

@@ -1,9 +1,15 @@
 // The lists and controls beside the charts. They are plain HTML, so they work by keyboard and by touch.
 
-const MOST_RANKED = 8;
+const MOST_RANKED = 6;
 
 const highest = (rows, key) => rows.filter((row) => !Number.isNaN(key(row))).sort((a, b) => key(b) - key(a)).slice(0, MOST_RANKED);
 const comparedIn = (row) => (row.items ? "support" : "confidence");
+
+/** Rules that only rearrange the same items have the same value. The most confident of them stands for all. */
+function oneForEachItemset(rows) {
+  const byRisingConfidence = [...rows].sort((a, b) => (a.confidence || 0) - (b.confidence || 0));
+  return [...new Map(byRisingConfidence.map((row) => [itemsIn(row).sort().join("\0"), row])).values()];
+}
 
 function rankingByChange(trend, sign) {
   return {
@@ -19,7 +25,7 @@ const RANKINGS = {
   fell: rankingByChange("fell", -1),
   failed: rankingByChange("failed", -1),
   value: {
-    rows: (rows) => highest(rows, (row) => row.value),
+    rows: (rows) => highest(oneForEachItemset(rows), (row) => row.value),
     bars: (row) => [[row.value, "main"]],
     figure: (row) => amount(row.value),
   },

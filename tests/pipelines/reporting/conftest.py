@@ -6,7 +6,6 @@ import pytest
 from pipelines import mine
 from tests.oracle import random_baskets
 from tests.pipelines.reporting.browsing import open_pages, pages  # noqa: F401
-from tests.pipelines.reporting.by_hand import scored
 
 BASKETS = [[str(item) for item in basket] for basket in random_baskets(3)[0]]
 MIN_COUNT = len(BASKETS) // 20
@@ -83,4 +82,4 @@ def before():
 
 @pytest.fixture(scope="session")
 def changed(before):
-    return scored(before, AFTER)
+    return before.score(AFTER)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.browser
 # No round number lies between the supports, which an axis must cope with.
 CLOSE_SUPPORTS = [["a", "b"]] * 920 + [["a"]] * 79 + [["c"]]
 SKULL, FRAME, TIN = "LUNCH BAG  BLACK SKULL", 'FRAME 7" WIDE', "50\N{RIGHT SINGLE QUOTATION MARK}S TIN"
-FORMULAS = ["=1+1", "+1", "-1", "@A1", "x;=1+1", 'x;"=1"']
+FORMULAS = ["=1+1", "+1", "-1", "@A1", "x;=1+1", 'x;"=1"', "x; =1"]
 LABELS = {"A1": "<b>Mug</b>", "B2": "<b>Mug</b>", "__proto__": " =HYPERLINK(1)"}
 
 
@@ -169,7 +169,7 @@ def test_no_downloaded_cell_is_a_formula(pages, shop):
     rows = downloaded(pages.of(shop).locator("#itemsets-table"))
     singles = {row["items"]: row["items_label"] for row in rows}
     assert {"'=1+1", "'+1", "'-1", "'@A1", "x;'=1+1", '"a,b"', FRAME, TIN} <= set(singles)
-    assert (singles["A1"], singles["__proto__"]) == ("<b>Mug</b>", "' =HYPERLINK(1)")
+    assert (singles["A1"], singles["__proto__"]) == ("<b>Mug</b>", "'=HYPERLINK(1)")
     parts = [part for row in rows for cell in row.values() for part in cell.split(";")]
     assert not [part for part in parts if part.lstrip(' "').startswith(tuple("=+-@"))]
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from pipelines import mine
 from tests.pipelines.reporting.browsing import PHONE, cells, charts_on, downloaded, middle_of
-from tests.pipelines.reporting.by_hand import scored, with_values
+from tests.pipelines.reporting.by_hand import with_values
 
 pytestmark = pytest.mark.browser
 
@@ -48,7 +49,20 @@ def test_value(pages, valued):
 
 
 def test_a_result_of_which_nothing_occurs_on_a_phone(pages, before):
-    page = pages.of(scored(before, [["other"]]), PHONE, max_rules=5)
+    page = pages.of(before.score([["other"]]), PHONE, max_rules=5)
     assert page.locator(".tiles [data-table=rules] span").last.text_content() == "6 untested"
     assert not charts_on(page) & {"scatter", "graph", "change"}
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_an_evaluation_against_its_baseline(pages):
+    # The rules find a and b from each other, but not c or x. The baseline always lists c, or else d, first.
+    result = mine([["a", "b"]] * 2 + [["c"]] * 4 + [["d"]] * 3, min_count=1, min_confidence=0.5)
+    page = pages.of(result.evaluate([["a", "b"]] * 3 + [["c", "x"]], top_n=2), PHONE)
+    assert page.locator(".comparison .figure").all_text_contents() == ["75.0%", "12.5%"]
+    rules, baseline = (bar.bounding_box()["width"] for bar in page.locator(".comparison .bar").all())
+    assert rules / baseline == pytest.approx(6, rel=0.01)
+    assert "The rules hit 6.00 times as often as the baseline." in page.inner_text("main")
+    assert "75.0% of the trials got a list" in page.inner_text("main")
+    assert page.locator("#hits-chart .bartext").first.text_content() == "75.0%"
     assert page.evaluate("document.documentElement.scrollWidth") == 360

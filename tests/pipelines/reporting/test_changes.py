@@ -1,15 +1,16 @@
 """What the report says of scored and evaluated results."""
 
 import math
+from pathlib import Path
 
 import pytest
 from scipy.stats import chi2_contingency
 
-from pipelines import mine
+from pipelines import count, mine
 from pipelines.reporting.digest import digest_of
 from tests.oracle import random_baskets
-from tests.pipelines.reporting.by_hand import scored, with_values
-from tests.pipelines.reporting.conftest import BASKETS, COURSES
+from tests.pipelines.reporting.by_hand import with_values
+from tests.pipelines.reporting.conftest import AFTER, BASKETS, COURSES, data_in, prose_in, rows_in
 
 
 def digest(result, max_rules=6000, rows_per_batch=13):
@@ -40,17 +41,17 @@ def test_a_z_score_is_the_root_of_chi_squared(changed):
 
 def test_a_confident_rule_fails_if_its_consequent_is_now_as_common_without_it():
     result = mine([["a", "b"]] * 5 + [["c"]] * 5, min_count=1, min_confidence=0.5, antecedent=["a"])
-    assert [rule["trend"] for rule in digest(scored(result, [["a", "b"], ["b"]])).rows["rules"]] == ["failed"]
+    assert [rule["trend"] for rule in digest(result.score([["a", "b"], ["b"]])).rows["rules"]] == ["failed"]
 
 
 def test_nothing_changes_on_the_mined_baskets(mined):
-    trends = digest(scored(mined, BASKETS)).trends
+    trends = digest(mined.score(BASKETS)).trends
     assert [trends[name]["steady"] for name in ("itemsets", "rules")] == [len(mined.itemsets), len(mined.rules)]
 
 
 def test_a_page_that_is_cut_keeps_the_clearest_changes_and_the_highest_values(mined):
     later = [[str(item) for item in basket] for basket in random_baskets(4)[0][:12]]
-    result = with_values(scored(mined, later), lambda items: sum(map(ord, "".join(items))))
+    result = with_values(mined.score(later), lambda items: sum(map(ord, "".join(items))))
     whole, cut = digest(result, 10**5), digest(result, 60)
     assert any(math.isnan(rule["lift"]) for rule in whole.rows["rules"])
     assert len(cut.rows["rules"]) <= 60 < len(whole.rows["rules"])
@@ -62,3 +63,43 @@ def test_a_page_that_is_cut_keeps_the_clearest_changes_and_the_highest_values(mi
             for one in (cut, whole)
         )
         assert kept == expected
+
+
+@pytest.mark.parametrize("output_format", ["parquet", "csv", "jsonl"])
+def test_a_saved_score_gives_the_page_that_python_does(output_format, changed, command):
+    changed.save("out", output_format=output_format)
+    changed.report("expected.html")
+    command("report --input out --output r.html")
+    assert data_in(Path("r.html")) == data_in(Path("expected.html"))
+    assert "2 failed Confidence is under 50%" in prose_in(Path("r.html"))
+    assert "No basket has" in prose_in(Path("r.html"))
+    assert "\N{EN DASH}" in changed._repr_html_()
+
+
+def test_listed_itemsets_have_no_changes(tmp_path):
+    count(AFTER, [["if rose"], ["absent"]]).report(tmp_path / "r.html")
+    assert [row["count"] for row in rows_in(data_in(tmp_path / "r.html"), "itemsets")] == [100, 0]
+    assert "Changes" not in prose_in(tmp_path / "r.html")
+
+
+def test_kept_rows_are_not_taken_for_a_whole_result(before, tmp_path):
+    before.keep(before.itemsets[3:]).report(tmp_path / "some.html")
+    assert data_in(tmp_path / "some.html")["itemsAre"] == "floors"
+    before.keep(before.rules[:0]).report(tmp_path / "none.html")
+    assert "chosen with keep" in prose_in(tmp_path / "none.html")
+    assert "No rule passed" not in prose_in(tmp_path / "none.html")
+
+
+@pytest.mark.parametrize(
+    ("mining", "basket", "verdict"),
+    [
+        ({}, ["a", "b"], "The rules hit, and the baseline never does."),
+        ({}, ["c", "x"], "The rules hit less often than the baseline."),
+        ({}, ["x", "y"], "The rules hit exactly as often as the baseline."),
+        ({"target": "maximal"}, ["a", "b"], "There is no baseline"),
+    ],
+)
+def test_the_verdict_of_an_evaluation(mining, basket, verdict, tmp_path):
+    result = mine([["a", "b"]] * 2 + [["c"]] * 3, min_count=1, min_confidence=0.5, **mining)
+    result.evaluate([basket], top_n=1).report(tmp_path / "r.html")
+    assert verdict in prose_in(tmp_path / "r.html")
