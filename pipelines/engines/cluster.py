@@ -92,7 +92,9 @@ def _start_flink(processes: Processes, java: str, jvm_flags: list[str], slots: i
     # A node that finds no master waits ten seconds before it tries again.
     processes.wait_until(lambda: bool(_status(rest_port, "overview")))
     for number in NODES:
-        processes.start(f"taskmanager-{number}", [*flink, node, "--configDir", str(folder)])
+        name = f"taskmanager-{number}"
+        # Knowing its log, a node serves it to a launcher that looks for the cause of a hang.
+        processes.start(name, [*flink, f"-Dlog.file={folder / name}.log", node, "--configDir", str(folder)])
     processes.wait_until(lambda: _status(rest_port, "overview").get("taskmanagers") == len(NODES))
     return ["--runner=FlinkRunner", f"--flink_master={HOST}:{rest_port}"]
 

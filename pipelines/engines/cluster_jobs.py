@@ -3,7 +3,9 @@
 import secrets
 import time
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from apache_beam.metrics.metric import MetricsFilter
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
@@ -45,6 +47,10 @@ class ClusterJob:
 
     def progress(self) -> Progress:
         return Progress()
+
+    def hidden_failure(self) -> str | None:
+        """The error that has left the job hanging, where the engine does not notice one."""
+        return None
 
     def counts(self) -> str:
         """The totals of the project's Beam counters, in words. A job server has them only once the job has ended."""
@@ -97,8 +103,9 @@ class FlinkJob(ClusterJob):
 
     def job_id(self) -> str | None:
         if self._id is None:
-            jobs = (rest.call(f"{self.address}/jobs/overview") or {}).get("jobs", ())
-            self._id = next((job["jid"] for job in jobs if job["name"] == self._name), None)
+            self._id = next(
+                (job["jid"] for job in self._listed("jobs/overview", "jobs") if job["name"] == self._name), None
+            )
         return self._id
 
     def progress(self) -> Progress:
@@ -109,6 +116,21 @@ class FlinkJob(ClusterJob):
             (step["tasks"]["FINISHED"], step["metrics"]["read-bytes"], step["metrics"]["write-bytes"]) for step in steps
         ]
         return Progress(f"{done} of {len(steps)} steps done", moved)
+
+    def hidden_failure(self) -> str | None:
+        """A node that runs out of memory for its network buffers only logs it, and drops the worker's connection."""
+        started = self._details().get("start-time")
+        if self._is_local or not started:
+            return None
+        others = (job for job in self._listed("jobs/overview", "jobs") if job["jid"] != self._id)
+        if any(job["state"] not in _FLINK_ENDS or job["end-time"] > started for job in others):
+            return None  # The error might be another job's.
+        for node in self._listed("taskmanagers", "taskmanagers"):
+            log = rest.lines(f"{self.address}/taskmanagers/{quote(node['id'])}/log")
+            for line in dropwhile(lambda line: str(self._id) not in line, log):
+                if line.startswith("java.lang.OutOfMemoryError"):
+                    return line
+        return None
 
     def cancel_on_cluster(self) -> None:
         if self._is_local or self.result is None:
@@ -127,6 +149,9 @@ class FlinkJob(ClusterJob):
             return True
         rest.call(f"{self.address}/jobs/{self._id}?mode=cancel", "PATCH")
         return False
+
+    def _listed(self, page: str, key: str) -> list[dict[str, Any]]:
+        return (rest.call(f"{self.address}/{page}") or {}).get(key, [])
 
     def _details(self) -> dict[str, Any]:
         return (self.job_id() and rest.call(f"{self.address}/jobs/{self._id}")) or {}

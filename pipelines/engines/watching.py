@@ -18,7 +18,8 @@ from transforms.errors import printable
 from transforms.runtime import progress
 
 _LOGGER = logging.getLogger(__name__)
-_QUIET_SECONDS = 300.0
+# How long a job stands still before its logs are searched, and before the user is warned. Each wait then doubles.
+_SECONDS_BEFORE_SEARCH, _SECONDS_BEFORE_WARNING = 30.0, 300.0
 
 
 class Observer:
@@ -98,7 +99,8 @@ class _Watch:
         self.note_movement()
 
     def note_movement(self, *_: Any) -> None:
-        self._moved_at, self._patience = time.monotonic(), _QUIET_SECONDS
+        self._moved_at = time.monotonic()
+        self._search_after, self._warn_after = _SECONDS_BEFORE_SEARCH, _SECONDS_BEFORE_WARNING
 
     def look(self) -> None:
         self._announce()
@@ -110,8 +112,13 @@ class _Watch:
         if activity != self._activity:
             self._activity = activity
             self.note_movement()
-        elif (seconds := time.monotonic() - self._moved_at) > self._patience:
-            self._patience *= 2
+        seconds = time.monotonic() - self._moved_at
+        if seconds > self._search_after:
+            self._search_after *= 2
+            if failure := _unless_it_fails(self._job.hidden_failure, None):
+                raise RuntimeError(failure)
+        if seconds > self._warn_after:
+            self._warn_after *= 2
             _LOGGER.warning(
                 "Nothing has moved for %d minutes in %s. It may be deep in a search, waiting for free slots or "
                 "workers, or short of memory. %s",

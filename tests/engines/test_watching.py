@@ -10,12 +10,13 @@ from itertools import islice
 import apache_beam as beam
 import grpc
 import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.portability.api import beam_job_api_pb2, beam_job_api_pb2_grpc
 from apache_beam.utils.thread_pool_executor import shared_unbounded_instance
 from google.cloud.dataflow import JobState
 
-from pipelines.engines import watching
-from pipelines.engines.cluster_jobs import ClusterJob, Progress
+from pipelines.engines import rest, watching
+from pipelines.engines.cluster_jobs import ClusterJob, FlinkJob, Progress
 from pipelines.engines.java.failures import lack_of_memory
 from pipelines.engines.loopback import HOST, free_port
 from pipelines.engines.running import run_graph
@@ -23,6 +24,7 @@ from tests.cloud.conftest import cloud  # noqa: F401
 from tests.engines import jobs
 from transforms.errors import UserError
 
+FULL = "java.lang.OutOfMemoryError: Cannot reserve 2097152 bytes of direct buffer memory"
 STATES = beam_job_api_pb2.JobState
 
 
@@ -130,6 +132,22 @@ def test_a_job_that_stands_still_gets_rarer_and_rarer_warnings(monkeypatch, capl
 def test_advice_on_memory_fits_the_engine_and_the_cause(trace, engine, advice):
     error = lack_of_memory(trace, engine, in_job_server=False)
     assert advice in str(error) if advice else error is None
+
+
+@pytest.mark.parametrize(
+    ("log", "other_job_ends", "is_found"),
+    [(["job 7f", FULL], 5, True), ([FULL, "job 7f"], 5, False), (["job 7f", FULL], 15, False)],
+    ids=["ours", "from before the job", "perhaps another job's"],
+)
+def test_a_flink_nodes_lack_of_memory_is_found_in_its_log(log, other_job_ends, is_found, monkeypatch):
+    options = PipelineOptions([])
+    job = FlinkJob("api", options, is_local=False, has_own_server=True)
+    ours = {"jid": "7f", "name": options.get_all_options()["job_name"], "start-time": 10}
+    other = {"jid": "6", "name": "mreclat", "state": "FAILED", "end-time": other_job_ends}
+    pages = {"jobs/overview": {"jobs": [other, ours]}, "jobs/7f": ours, "taskmanagers": {"taskmanagers": [{"id": "a"}]}}
+    pages = {f"api/{name}": [json.dumps(page)] for name, page in pages.items()} | {"api/taskmanagers/a/log": log}
+    monkeypatch.setattr(rest, "lines", lambda url, method="GET": pages[url])
+    assert job.hidden_failure() == (FULL if is_found else None)
 
 
 class DataflowApi(BaseHTTPRequestHandler):
