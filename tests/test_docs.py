@@ -7,7 +7,10 @@ import pytest
 
 from tests.running import ROOT, python
 
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules", "report"))]
+RUNNABLE = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules", "after", "report")),
+]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(
     r"(?<!<!-- not run -->\n)^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL
