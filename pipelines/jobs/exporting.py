@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -151,18 +150,20 @@ def _write_workbook(path: str, tables: dict[str, pa.Table]) -> None:
 def _lay_out(book: Any, sheet: Any, table: pa.Table) -> None:
     """The header, which stays in view and filters, and each column's width and number format."""
     for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        width, style = max(_LEAST_WIDTH, len(name) + 4), {"align": "left"}
+        width, style = max(_LEAST_WIDTH, len(name) + 6), {"align": "left", "indent": 1, "valign": "top"}
         if column.type == pa.string():
             lengths = pc.utf8_length(column).to_numpy()
             if lengths.max(initial=0) > _MOST_CELL_CHARACTERS:
                 raise UserError(f"A text in the column {name} is too long for a cell. Export to a .csv file.")
-            width = max(width, min(_MOST_WIDTH, int(np.max(lengths, initial=0) * 1.2) + 2))
+            width = max(width, min(_MOST_WIDTH, int(lengths.max(initial=0) * 1.2) + 3))
+            style["text_wrap"] = True
         else:
             is_chance = name.endswith("p_value")
             number_format = "0.00E+00" if is_chance else _NUMBER_FORMATS.get(name.rpartition("_")[2], "#,##0.00")
-            style = {"align": "right", "num_format": number_format}
+            # The indent keeps the header clear of its filter button.
+            style |= {"align": "right", "indent": 2, "num_format": number_format}
         sheet.set_column(place, place, width, book.add_format(style))
-        sheet.write_string(0, place, name, book.add_format({"bold": True, "bottom": 1, "align": "left"}))
+        sheet.write_string(0, place, name, book.add_format(style | {"bold": True, "bottom": 1}))
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), table.num_columns - 1)
     sheet.set_landscape()

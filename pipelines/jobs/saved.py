@@ -1,7 +1,7 @@
 """What the jobs that start from a saved result share, and the job that finds rules in one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -15,11 +15,13 @@ from transforms import option_types as types
 from transforms.counting.vocabulary import Vocabulary
 from transforms.errors import UserError
 from transforms.io import storage
+from transforms.io.as_mined import options_as_mined
 from transforms.io.input_options import InputOptions
-from transforms.io.item_edits import SAVED_MAP, with_items_in_case
+from transforms.io.item_edits import with_items_in_case
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.saved import ReadTable, SavedResult
 from transforms.io.output.write import WriteResult
+from transforms.io.tabular.bins import SAVED_EDGES
 from transforms.option_types import Options, option, same_option
 from transforms.options import OutputOptions, Selection, Threshold
 from transforms.results.itemsets import ITEMSETS
@@ -31,7 +33,7 @@ from transforms.rules.options import RuleOptions
 # The summary's key for the support of each frequent item, in a result whose own tables may not list them all.
 POPULAR = "popular_items"
 # The keys of a summary that say how items are spelled and shown. A result that is made from another keeps them.
-ABOUT_ITEMS = ("item_map", "labels")
+ABOUT_ITEMS = ("item_map", SAVED_EDGES, "labels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,15 +88,8 @@ def _summary_part(_: bytes, path: str, keys: list[str]) -> dict[str, Any]:
 
 
 def as_mined(source: InputOptions, saved: SavedResult) -> InputOptions:
-    """New baskets must spell their items as the result does. An --item_map given here replaces the saved one."""
-    was_lowered = bool(saved.summary["options"].get("ignore_case"))
-    if source.ignore_case and not was_lowered:
-        raise UserError(
-            f"{storage.shown(saved.path)} was mined without --ignore_case, so its items would not match lower-cased "
-            "ones. Drop the option, or mine with it."
-        )
-    saved_map = storage.join(saved.path, SAVED_MAP) if "item_map" in saved.summary else None
-    return replace(source, ignore_case=was_lowered, item_map=source.item_map or saved_map)
+    """The options under which new baskets spell their items as the result does."""
+    return options_as_mined(saved.summary, source, saved.path)
 
 
 def check_format(output_format: str, *, is_scored: bool = False, is_filled: bool = False) -> None:
@@ -162,6 +157,7 @@ class RulesJob:
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
         output_format = format_for(self.output, self.source.count_only, has_rules=True)
         saved = open_saved(self.source.input, "input", [ITEMSETS.name], "name the result of a mining command", folder)
+        self.rules.check_layout(saved.summary["options"].get("layout"))
         spelling = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
         selection = with_items_in_case(Selection.among(self.source.as_dict()), spelling["ignore_case"])
         find_rules = FindRules(with_items_in_case(self.rules, spelling["ignore_case"]), selection)

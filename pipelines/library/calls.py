@@ -1,6 +1,5 @@
 """`mine`, `count` and `load`: the commands' pipelines, called from Python."""
 
-import contextlib
 import os
 from typing import Any, Literal, Unpack
 
@@ -9,7 +8,7 @@ from pipelines.jobs.scoring import Scored, ScoreJob
 from pipelines.library.execution import scratch_folder
 from pipelines.library.given import itemsets_in_a_file
 from pipelines.library.host_logging import logging_kept
-from pipelines.library.jobs import run_on_baskets
+from pipelines.library.jobs import run_on_baskets, without_path
 from pipelines.library.keywords import JobKeywords, MineKeywords
 from pipelines.library.result import Result
 from pipelines.library.signatures import KEYWORDS, naming_keywords, taking
@@ -66,14 +65,13 @@ def count(
     `itemsets` are lists of items, a frame with the column `items`, or the path of a file of baskets. The rest is as
     for `mine`.
     """
-    with contextlib.ExitStack() as stack:
-        if not isinstance(itemsets, str | os.PathLike):
-            itemsets = itemsets_in_a_file(itemsets, stack.enter_context(scratch_folder(pipeline_options)))
+    with scratch_folder(pipeline_options) as folder:
+        path = os.fspath(itemsets) if isinstance(itemsets, str | os.PathLike) else itemsets_in_a_file(itemsets, folder)
 
         def job(options: dict[str, Any]) -> ScoreJob:
-            return ScoreJob(Scored(itemsets=itemsets), *split_options(options, *KEYWORDS["JobKeywords"]))
+            return ScoreJob(Scored(itemsets=path), *split_options(options, *KEYWORDS["JobKeywords"]))
 
-        return run_on_baskets(job, data, options, pipeline_options, progress)
+        return without_path(folder, run_on_baskets(job, data, options, pipeline_options, progress))
 
 
 @naming_keywords

@@ -8,7 +8,7 @@ from pipelines.jobs.recommending import EvaluateJob, RecommendJob, SavedRules
 from pipelines.jobs.saved import RulesJob, SavedItemsets, as_mined
 from pipelines.jobs.scoring import Scored, ScoreJob
 from pipelines.library.execution import run_job, scratch_folder
-from pipelines.library.given import IN_MEMORY, item_map_in_a_file, split_data
+from pipelines.library.given import split_data
 from pipelines.library.notebook import showing_progress
 from pipelines.library.result import Result
 from pipelines.library.signatures import KEYWORDS
@@ -20,19 +20,17 @@ from transforms.rules.recommending import ListOptions
 
 Keywords = Mapping[str, Any]
 
+_IN_MEMORY = "(given in Python)"
+
 
 def run_on_baskets(
     job_of: Callable[[dict[str, Any]], Any], data: Any, options: Keywords, pipeline_options: Any, progress: bool | None
 ) -> Result:
-    """`job_of` makes the job from its options, once `data` and `item_map` are in the form that jobs take."""
-    data, given = split_data(data, options)
-    with item_map_in_a_file(given, pipeline_options) as usable:
-        job = job_of(usable)
-        with showing_progress(progress):
-            result = run_job(job, data, pipeline_options)
-    if usable is not given:
-        result.summary["options"]["item_map"] = IN_MEMORY
-    return result
+    """`job_of` makes the job from its options, among which a path in `data` has become `input`."""
+    data, options = split_data(data, options)
+    job = job_of(options)
+    with showing_progress(progress):
+        return run_job(job, data, pipeline_options)
 
 
 def score(result: Result, data: Any, options: Keywords, pipeline_options: Any, progress: bool | None) -> Result:
@@ -42,7 +40,7 @@ def score(result: Result, data: Any, options: Keywords, pipeline_options: Any, p
             source, output = split_options(options, *KEYWORDS["JobKeywords"])
             return ScoreJob(Scored(result=saved.path), as_mined(source, saved), output)
 
-        return _without_path(saved, run_on_baskets(job, data, options, pipeline_options, progress))
+        return without_path(saved.path, run_on_baskets(job, data, options, pipeline_options, progress))
 
 
 def apply_rules(
@@ -60,14 +58,14 @@ def apply_rules(
             source, output = split_options(options, *KEYWORDS["JobKeywords"])
             return kind(SavedRules(rules=saved.path), as_mined(source, saved), ranking, output)
 
-        return _without_path(saved, run_on_baskets(job, data, options, pipeline_options, progress))
+        return without_path(saved.path, run_on_baskets(job, data, options, pipeline_options, progress))
 
 
 def derive_rules(result: Result, options: Keywords, pipeline_options: Any, progress: bool | None) -> Result:
     rules, limits, output = split_options(options, *KEYWORDS["DeriveKeywords"])
     with _saved(result, pipeline_options) as saved, showing_progress(progress):
         job = RulesJob(SavedItemsets(input=saved.path, **limits.as_dict()), rules, output)
-        return _without_path(saved, run_job(job, None, pipeline_options))
+        return without_path(saved.path, run_job(job, None, pipeline_options))
 
 
 @contextlib.contextmanager
@@ -81,8 +79,8 @@ def _saved(result: Result, pipeline_options: Any) -> Iterator[SavedResult]:
             raise UserError(str(error).replace(storage.shown(saved.path), "This result")) from None
 
 
-def _without_path(saved: SavedResult, result: Result) -> Result:
+def without_path(folder: str, result: Result) -> Result:
     """The temporary folder is about to go, so the summary should not name it."""
     options = result.summary["options"]
-    options |= {name: IN_MEMORY for name, value in options.items() if str(value).startswith(saved.path)}
+    options |= {name: _IN_MEMORY for name, value in options.items() if str(value).startswith(folder)}
     return result

@@ -12,11 +12,18 @@ class _InputOptions(TypedDict, total=False):
     delimiter: str | None
     encoding: str | None
     sheet: str | None
+    header: bool | None
+    skip_rows: int | None
     layout: Literal["baskets", "long", "onehot", "categorical"] | None
     basket_column: str | int | Iterable[str | int] | None
-    item_column: str | int | None
+    item_column: str | int | Iterable[str | int] | None
     ignore_column: str | int | Iterable[str | int] | None
+    item_separator: str | None
+    missing: str | Iterable[str] | None
     where: str | Iterable[str] | None
+    date_format: str | None
+    cut: str | Iterable[str] | None
+    quantiles: str | Iterable[str] | None
     exclude_item: str | int | Iterable[str | int] | None
     item_map: Any
     ignore_case: bool | None

@@ -83,15 +83,15 @@ class Recommender:
         return [known[item] for item in items if known[item] >= 0]
 
 
-def listed_baskets(data: Any) -> tuple[list[Any], pd.Index | None] | None:
+def listed_baskets(data: Any, texts_are_baskets: bool) -> tuple[list[Any], pd.Index | None] | None:
     """One basket, several, or a Series or dict of them, as a list of baskets and their keys. None for other data."""
     if isinstance(data, Mapping):
         keys, baskets = pd.Index([*data], tupleize_cols=False), [*data.values()]
-    elif isinstance(data, pd.Series) and any(map(is_basket, data)):
+    elif isinstance(data, pd.Series) and (texts_are_baskets or any(map(is_basket, data))):
         keys, baskets = data.index.to_flat_index(), [*data]
     elif is_basket(data) and len(getattr(data, "shape", [0])) == 1 and not _is_table(data):
         items = data.to_pylist() if isinstance(data, pa.Array | pa.ChunkedArray) else list(data)
-        return (items if any(map(is_basket, items)) else [items]), None
+        return (items if texts_are_baskets or any(map(is_basket, items)) else [items]), None
     else:
         return None
     # A missing basket keeps its place, so that the others keep their keys.

@@ -184,7 +184,8 @@ class Result:
         ranking = self._ranking(top_n, fill)
         if isinstance(basket, str) and storage.is_local(basket) and not _names_a_file(basket):
             raise UserError(f"A basket must be a list of items, and no file is named {quoted(basket)}.")
-        baskets, keys = (None if is_path(basket) else listed_baskets(basket)) or (None, None)
+        splits_texts = options.get("item_separator") not in (None, "none")
+        baskets, keys = (None if is_path(basket) else listed_baskets(basket, splits_texts)) or (None, None)
         if baskets is not None and not options:
             table = self._recommender.for_baskets(baskets, ranking, by_position=keys is not None)
             return _with_keys(frame_of(table), keys)

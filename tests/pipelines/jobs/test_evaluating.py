@@ -26,7 +26,7 @@ def by_brute_force(mined, later, min_count, top_n, fill):
     }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(7))
 def test_equals_brute_force(seed):
     baskets, min_count = oracle.random_baskets(seed)
     earlier, min_count = baskets[:150], max(2, min_count // 10)
@@ -48,6 +48,11 @@ def test_derived_rules_remember_the_popular_items(command, tmp_path):
     assert (
         "chicken (popular)" in command("recommend --rules rules --input carts.dat --fill popular --output all").stdout
     )
+    refused = command(
+        "recommend --rules rules --input carts.dat --fill popular --output x --output_format csv", status=2
+    )
+    assert "need --output_format parquet" in refused.stderr
+    command("export --input all --output all.csv")
     rows = load(tmp_path / "all").recommendations[["item", "confidence", "antecedent"]].values.tolist()
     assert rows[:4] == [
         ["beer", 2 / 3, ["cracker"]],

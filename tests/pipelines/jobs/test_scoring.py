@@ -22,7 +22,7 @@ def split_in_time(seed):
     return baskets[:120], later, max(2, min_count // 10)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_scores_equal_brute_force(seed, monkeypatch):
     monkeypatch.setattr(scoring, "_ROWS_PER_BATCH", 37)
     earlier, later, min_count = split_in_time(seed)

@@ -33,7 +33,7 @@ def result():
         (pd.Series([np.nan, *CARTS], [9, 8, 7, 8]), {}, [8, 8]),
         (pd.Series([None, *CARTS], [9, 8, 7, 6]), {"exclude_item": "pizza"}, [8, 6]),
         ({(1, "a"): CARTS[0], (1, "b"): CARTS[2]}, {}, [(1, "a"), (1, "b")]),
-        (LINES, LONG, ["x", "z"]),
+        (pd.Series(["Cracker", "chicken;pizza"], ["x", "z"]), {"item_separator": ";"}, ["x", "z"]),
         (pl.from_pandas(LINES).lazy(), LONG, ["x", "z"]),
         (ONEHOT, {}, ["x", "z"]),
         (pd.DataFrame({"items": [CARTS[0], None, *[[]] * 9, CARTS[2]]}), {}, [0, 11]),
@@ -105,24 +105,16 @@ def test_derive_rules(result):
         result.derive_rules(min_confidence=0.5, min_count=1)
 
 
-@pytest.mark.parametrize(
-    "item_map",
-    [
-        {"beer": "drink", "coke": "drink"},
-        pd.Series("drink", ["beer", "coke"]),
-        pd.DataFrame({0: ["beer", "coke"], 1: "drink"}),
-        pl.DataFrame({"from": ["beer", "coke"], "to": "drink"}),
-    ],
-)
-def test_an_item_map_in_memory(item_map):
-    mapped = mine(SHOP, min_count=5, item_map=item_map)
-    assert mapped.itemsets.values.tolist() == [[["drink"], 5, 5 / 6]]
-    assert mapped.summary["options"]["item_map"] == "(in memory)"
-
-
 def test_new_baskets_are_mapped_as_the_mined_ones_were():
     mapped = mine(SHOP, min_count=5, item_map={"beer": "drink", "coke": "drink"})
     assert mapped.score([["beer"], ["tea"]]).itemsets["count"].tolist() == [1]
+
+
+def test_new_rows_are_cut_at_the_saved_edges():
+    people = pd.DataFrame({"age": [20, 30, 60, 70], "drink": ["cola", "cola", "tea", "tea"]})
+    rules = mine(people, layout="categorical", quantiles="age=2", min_count=2).derive_rules(min_confidence=1)
+    advice = rules.recommend(pd.DataFrame({"age": [1, 2]}), layout="categorical", quantiles="age=2")
+    assert advice["item"].tolist() == ["drink=cola"] * 2
 
 
 def test_the_generated_keywords_are_up_to_date():
