@@ -59,6 +59,8 @@ MISREADS = {
     "pandas' index": ([["", 0, 1, 2, 3], *with_keys(padded(""))], {}, "--header"),
     "a title and a gap": ([["Corner shop", "Ely"], [], *CARTS], {}, "--skip_rows"),
     "two titles": ([["Sales report"], ["Printed 2024-03-01"], *CARTS], {}, "--skip_rows"),
+    "a title above a header": ([["Shop"], [], ["Item1", "Item2"], *CARTS], {"header": True}, "--skip_rows"),
+    "a row of units": ([["order", "product"], ["-", ""], *LINES], LONG, "--where"),
     "NA": (padded("NA"), {}, "--missing"),
     "nan under a header": ([["a", "b", "c", "d"], *padded("nan")], {"header": True}, "--missing"),
     "keys under a header": ([["TID", "a", "b", "c", "d"], *with_keys(padded(""))], {"header": True}, "--ignore_column"),

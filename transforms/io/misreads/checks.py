@@ -65,6 +65,8 @@ WITHOUT_HEADER = (
 )
 
 WITH_COLUMNS = (
+    Misread(signs.header_below_title, "the header, below a title", "Give --skip_rows {argument}."),
+    Misread(signs.remark_below_header, "a row of units or remarks", "Drop it with --where {argument}."),
     TOTALS_BELOW_TABLE,
     Misread(signs.flags_as_items, "a row of a one-hot table", "Give --layout onehot."),
     Misread(signs.column_of_totals, "a row whose column {name} is a total", "Give --ignore_column {argument}."),

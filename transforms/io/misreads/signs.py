@@ -16,14 +16,16 @@ _FIGURE = re.compile(r"[+-]?\d[\d.,:/ T-]*")
 _KEY_WORDS = "order|basket|cart|transaction|trans|invoice|bill|receipt|customer|user|session"
 _KEY_NAME = re.compile(rf"(.*[ _.-])?(t?id|no|number|index|({_KEY_WORDS})[ _.-]?(id|no|nr)?)", re.IGNORECASE)
 _COLUMN_NAME = re.compile(
-    rf"({_KEY_WORDS}|item|itemset|product)s?[ _.-]?(id|no|nr|number|name|code|list|\(s\))?|t?id|sku", re.IGNORECASE
+    rf"({_KEY_WORDS}|item|itemset|product|value)s?[ _.-]?(id|no|nr|number|name|code|list|\(s\))?|t?id|sku",
+    re.IGNORECASE,
 )
 _NUMBERED_NAME = re.compile(r"(\D*)(\d{1,6})")
 _TOTAL = re.compile(
     r"((grand|row|sub)[ _-]?)?(totals?|totale|sum|summe|gesamt(ergebnis)?|all)( général)?:?", re.IGNORECASE
 )
+_CODE = re.compile(r"\S*[^\W_]\S*")
 _TITLE_WORDS = re.compile(
-    r"^#|:$|\b(report|export(ed)?|generated|created|printed|source|sales|data|baskets|transactions|(19|20)\d\d)\b",
+    r"^#|^```|:$|\b(report|export(ed)?|generated|created|printed|source|sales|data|baskets|transactions|(19|20)\d\d)\b",
     re.IGNORECASE,
 )
 _PADDINGS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "None", "null", "NULL", "\\N", "?", "-", "0"}
@@ -265,6 +267,46 @@ def totals_below_baskets(sample: Sample) -> Finding | None:
     return Finding(last, f"{last.cells.index(label) + 1}!={label}") if is_new and is_total else None
 
 
+def _is_remark(row: Row, column: str, others: Sequence[Row]) -> bool:
+    """Whether a row has no item, and words or a mere dash where the others have a code."""
+    label = row.labels[column]
+    are_codes = len(others) > 1 and all(_CODE.fullmatch(other.labels[column]) for other in others if other.filled)
+    return (
+        bool(label)
+        and are_codes
+        and not row.filled
+        and not _CODE.fullmatch(label)
+        and any(other.filled for other in others)
+    )
+
+
+def remark_below_header(sample: Sample) -> Finding | None:
+    first, *others = sample.rows
+    name = next((name for name in first.labels if _is_remark(first, name, others)), None)
+    return None if name is None else Finding(first, f"{name}!={first.labels[name]}")
+
+
+def header_below_title(sample: Sample) -> Finding | None:
+    """Under `--header` with no column named, a title would be taken for the header, and the header for a basket."""
+    options, taken = sample.options, [*filter(None, sample.names)]
+    if (
+        options.shape != "baskets"
+        or options.named_columns
+        or not sample.header_is_settled
+        or len(taken) > _MOST_TITLE_CELLS
+    ):
+        return None
+    cells = Counter(cell for row in sample.rows for cell in row.filled)
+    for row in sample.rows[:_MOST_TITLE_ROWS]:
+        others = [name for name in row.filled if not _COLUMN_NAME.fullmatch(name)]
+        is_new = row.filled and all(cells[name] == 1 for name in row.filled)
+        stem = others[0].rstrip("0123456789") if others else None
+        is_apart = sum(cell.rstrip("0123456789") == stem for cell in cells) == len(others)
+        if is_new and is_apart and (not others or _count_up(others)):
+            return Finding(row, str(int(str(row.number)) - 1))
+    return None
+
+
 def totals_below_table(sample: Sample) -> Finding | None:
     if (last := sample.last) is None:
         return None
@@ -272,9 +314,7 @@ def totals_below_table(sample: Sample) -> Finding | None:
     has_only_figures = all(_FIGURE.fullmatch(cell) or _TOTAL.fullmatch(cell) for cell in last.filled)
     for name, label in last.labels.items() if has_only_figures else ():
         others = [row.labels[name] for row in above]
-        is_odd = len(others) > 1 and all(map(_FIGURE.fullmatch, others)) and not _FIGURE.fullmatch(label)
-        is_footer = is_odd and not last.filled and " " in label
-        if label not in others and (_TOTAL.fullmatch(label) or is_footer):
+        if label not in others and (_TOTAL.fullmatch(label) or _is_remark(last, name, above)):
             return Finding(last, f"{name}!={label}")
     label, name = last.cells[0], sample.names[0]
     is_alone = len(last.filled) > 1 or (shape == "categorical" and len(sample.names) > 1)
