@@ -16,8 +16,9 @@ from transforms.io.input_options import FILE_TYPES, PRINTED_LIST, InputOptions
 from transforms.io.misreads import checks
 from transforms.io.misreads.samples import LazyNumber, Row, Sample, numbered_rows
 from transforms.io.tabular import delimited
-from transforms.io.tabular.delimited import DelimitedRows, Header
-from transforms.io.tabular.headers import Wanted
+from transforms.io.tabular.across import with_item_flags
+from transforms.io.tabular.delimited import DelimitedRows
+from transforms.io.tabular.headers import Header, Wanted
 from transforms.io.tabular.json_lines import JsonRows
 from transforms.io.tabular.parquet import split_parquet
 from transforms.io.tabular.rows import Rows, RowSource
@@ -131,7 +132,8 @@ class Splitter:
         checks.refuse_misread(sample, *checks.WITHOUT_HEADER)
         sources = self._checking_last(self._cut(head.dialect, skip, line), sample)
         if options.splits_cells or options.missing_texts or options.basket_column:
-            yield from (DelimitedRows(source, Header(head.dialect, []), self._wanted, options) for source in sources)
+            header = with_item_flags(Header(head.dialect, []), options, self.name)
+            yield from (DelimitedRows(source, header, self._wanted, options) for source in sources)
         else:
             yield from sources
 
@@ -165,7 +167,7 @@ class Splitter:
                 "--basket_column. If the cell holds a list, give --item_separator."
             )
         sources = self._cut(header.dialect, skip + header.size, line + header.lines)
-        header = header._replace(lines=header.lines + line - 1)
+        header = with_item_flags(header._replace(lines=header.lines + line - 1), options, self.name)
         yield from _with_ends_marked(DelimitedRows(source, header, self._wanted, options) for source in sources)
 
     def _sample(self, head: Lines) -> Sample:

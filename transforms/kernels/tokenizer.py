@@ -60,22 +60,23 @@ def first_broken_quote(text: np.ndarray, cells: Cells) -> int:
     return _find_broken_quote(text, cells.starts, cells.stops)
 
 
-def columns_of(text: np.ndarray, cells: Cells, syntax: Syntax) -> tuple[np.ndarray, np.ndarray]:
-    """The column of each cell, and the number of columns of each line, counting empty cells too."""
-    columns, widths = np.empty(len(cells.starts), np.int32), np.empty(len(cells.offsets) - 1, np.int32)
-    _number_columns(text, cells.starts, cells.stops, cells.offsets, syntax.separator, columns, widths)
-    return columns, widths
+@inlined
+def next_quote(text: np.ndarray, position: int) -> int:
+    """The first quote from `position` on, or else the end of the text."""
+    end = len(text) - VECTOR_BYTES
+    while position < end:
+        quotes = find_in_vector(text, position, _QUOTE)
+        if quotes:
+            return position + lowest_bit(quotes)
+        position += VECTOR_BYTES
+    return end
 
 
 @inlined
-def _closing_quote(text: np.ndarray, opening: int) -> int:
-    position = opening + 1
-    while position < len(text) - VECTOR_BYTES:
-        if text[position] == _QUOTE:
-            if text[position + 1] != _QUOTE:
-                break
-            position += 1
-        position += 1
+def closing_quote(text: np.ndarray, opening: int) -> int:
+    position = next_quote(text, opening + 1)
+    while text[position + 1] == _QUOTE:
+        position = next_quote(text, position + 2)
     return position
 
 
@@ -91,7 +92,7 @@ def _outside_quotes(text: np.ndarray, base: int, breaks: np.uint64, at_cell_star
     quotes = find_in_vector(text, base, _QUOTE)
     while quotes & (breaks << _ONE | at_cell_start):
         opening = lowest_bit(quotes & (breaks << _ONE | at_cell_start))
-        closing = _closing_quote(text, base + opening)
+        closing = closing_quote(text, base + opening)
         breaks &= _bits_below(opening) | ~_bits_below(closing - base)
         quotes &= ~_bits_below(closing - base + 1)
     return breaks, closing
@@ -125,33 +126,10 @@ def _find_cells(
 
 
 @kernel
-def _number_columns(
-    text: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    offsets: np.ndarray,
-    separator: int,
-    columns: np.ndarray,
-    widths: np.ndarray,
-) -> None:
-    """Only separators lie between two cells of a line, and each of them starts a column."""
-    for line in range(len(widths)):
-        position, column = starts[offsets[line]], 0
-        while position > 0 and text[position - 1] == separator:
-            position -= 1
-        for cell in range(np.uint64(offsets[line]), np.uint64(offsets[line + 1])):
-            column += starts[cell] - position
-            columns[cell], position = column, stops[cell]
-        while text[position] == separator:
-            position, column = position + 1, column + 1
-        widths[line] = column + 1
-
-
-@kernel
 def _find_broken_quote(text: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> int:
     for cell, start in enumerate(starts):
         if text[start] == _QUOTE:
-            for position in range(_closing_quote(text, start) + 1, stops[cell]):
+            for position in range(closing_quote(text, start) + 1, stops[cell]):
                 if text[position] > _SPACE:
                     return start
     return -1

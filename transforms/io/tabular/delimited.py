@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,26 +16,14 @@ import pyarrow.compute as pc
 from transforms import text
 from transforms.io.input_options import InputOptions
 from transforms.io.tabular import cells, headers
-from transforms.io.tabular.headers import Wanted
-from transforms.io.tabular.layouts import item_columns
-from transforms.io.tabular.rows import LooseCells, Rows, RowSource, filled_rows, folded
+from transforms.io.tabular.across import read_across
+from transforms.io.tabular.headers import HEADER_AGAIN, Header, Wanted
+from transforms.io.tabular.rows import Rows, RowSource, filled_rows, folded
 from transforms.io.text.lines import Dialect, Lines
 from transforms.io.text.ranges import TextRange
-from transforms.kernels.arrays import Lists
-from transforms.kernels.dictionary import Dictionary
-from transforms.kernels.tokenizer import columns_of
 
 _MOST_CELLS_SAMPLED = 1 << 17
 _LEAST_ROWS_SAMPLED = 4
-
-
-class Header(NamedTuple):
-    """It ends `size` bytes and `lines` lines into the text. Both are 0 if the file has none, and so may `names` be."""
-
-    dialect: Dialect
-    names: list[str]
-    size: int = 0
-    lines: int = 0
 
 
 def first_rows(head: bytes, dialect: Dialect) -> tuple[list[list[str]], list[int]]:
@@ -92,45 +80,14 @@ class DelimitedRows(RowSource):
         lines = self.source.read()
         lines.check_separators()
         marked = lines.with_damage_zeroed()
-        rows = self._cell_by_cell(marked) if self.options.shape in ("baskets", "onehot") else self._by_column(marked)
+        rows = (
+            self._by_column(marked)
+            if self.header.holds_items is None
+            else read_across(marked, self.header, self.options)
+        )
         if b"\0" in marked.data:
             _refuse_damage_in_use(rows, lines, self.options)
         yield replace(rows, decimal_comma=lines.dialect.delimiter == ";")
-
-    def _cell_by_cell(self, lines: Lines) -> Rows:
-        """For rows of any length, and for one-hot tables, which may have more columns than a block has rows."""
-        padded, found = (lines if lines.data.isascii() else lines.with_plain_blanks()).cells()
-        if lines.dialect.has_quotes:
-            columns, widths = columns_of(padded, found, lines.dialect.syntax)
-        else:
-            widths = np.diff(found.offsets)
-            columns = np.arange(len(found.starts), dtype=np.int32) - found.offsets[:-1].repeat(widths)
-        spellings, names = Dictionary(), self.header.names
-        codes = Lists(found.offsets, spellings.add(padded, found.starts, found.stops))
-        texts = cells.without(text.cleaned(lines.unquoted(text.to_arrow(spellings.texts))), self.options.missing_texts)
-        loose = LooseCells(codes, columns, texts, names)
-        if not (is_filled := cells.flags(pc.not_equal(texts, ""))).all():
-            loose = loose.where(is_filled[codes.values])
-
-        starts, is_row = found.starts[found.offsets[:-1]], loose.codes.lengths > 0
-        if self.options.shape == "onehot" and (is_uneven := is_row & (widths != len(names))).any():
-            self._refuse_width(lines, starts[is_uneven.argmax()], widths[is_uneven.argmax()])
-        item_names = folded([name for name in self.options.item_column if name not in self.options.value_columns])
-        named = [at for at in self.wanted.named_in(names, lines.path) if folded([names[at]])[0] not in item_names]
-        batch = pa.record_batch([*map(loose.column, named)], [names[position] for position in named])
-        rows = Rows(batch, lines.path, lambda: lines.numbers_at(starts), "line", loose=loose)
-        if self.header.size:
-            _refuse_header_among_cells(rows, loose)
-        holds_items = np.zeros(len(names) + 1, np.bool_)
-        holds_items[[*item_columns(rows, self.options)]] = True
-        # Cells beyond the header run on from its last column, unless other columns are named as those with items.
-        holds_items[-1] = self.options.shape == "baskets" and (not self.options.item_column or holds_items[-2])
-        if self.options.item_column and not holds_items[-1] and (is_beyond := loose.columns >= len(names)).any():
-            row = loose.rows_of(is_beyond.argmax())
-            self._refuse_width(lines, starts[row], widths[row])
-        if not holds_items[: len(names) + (self.options.shape == "baskets")].all():
-            rows = replace(rows, loose=loose.where(holds_items.take(loose.columns, mode="clip")))
-        return rows.passing(is_row)
 
     def _by_column(self, lines: Lines) -> Rows:
         names, missing = self.header.names, self.options.missing_texts
@@ -180,19 +137,9 @@ class DelimitedRows(RowSource):
             if not ragged:
                 raise
             found = re.search(rb"(?<![^\r\n])%b[\r\n]" % re.escape(ragged[0].text.encode()), lines.data)
-            self._refuse_width(lines, found.start() if found else 0, ragged[0].actual_columns)
+            self.header.refuse_width(lines, found.start() if found else 0, ragged[0].actual_columns, self.options)
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         return pa.record_batch(columns, [header.names[position] for position in positions])
-
-    def _refuse_width(self, lines: Lines, position: int, width: int) -> NoReturn:
-        header = self.header
-        standard = f"the header on line {header.lines} has" if header.size else "most rows have"
-        across = " If items run across the columns, give --layout baskets." * (self.options.shape == "long")
-        lines.refuse(
-            position,
-            f"the row has {width} cells, but {standard} {len(header.names)}. Mend or remove the row, and quote cells "
-            f"that hold {lines.dialect.delimiter!r}. If something else separates the cells, give --delimiter.{across}",
-        )
 
 
 def _refuse_damage_in_use(rows: Rows, lines: Lines, options: InputOptions) -> None:
@@ -214,19 +161,4 @@ def _refuse_header_among_rows(rows: Rows) -> None:
             if len(suspects):
                 suspects = suspects[cells.flags(pc.equal(column.take(suspects), name))]
         if len(suspects):
-            _refuse_second_header(rows, suspects[0])
-
-
-def _refuse_header_among_cells(rows: Rows, loose: LooseCells) -> None:
-    names = [*filter(None, loose.header)]
-    suspects = np.flatnonzero(loose.codes.lengths == len(names))
-    for place, name in enumerate(names):
-        if len(suspects):
-            codes = loose.codes.values[loose.codes.offsets[suspects] + place]
-            suspects = suspects[cells.flags(pc.equal(loose.texts.take(codes), name))]
-    if len(suspects) and not all(map(str.isdecimal, names)):  # 0,1,2 may well be a basket too.
-        _refuse_second_header(rows, suspects[0])
-
-
-def _refuse_second_header(rows: Rows, row: np.integer) -> NoReturn:
-    rows.refuse(row, "the header appears again. Remove it, or give the joined files one by one.")
+            rows.refuse(suspects[0], HEADER_AGAIN)

@@ -3,15 +3,41 @@
 import itertools
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, NoReturn, Self
+
+import numpy as np
 
 from transforms.io.input_options import InputOptions, LayoutOptions
 from transforms.io.tabular.rows import folded, position_of
+from transforms.io.text.lines import Dialect, Lines
 
 SAMPLE_ROWS = 200
+HEADER_AGAIN = "the header appears again. Remove it, or give the joined files one by one."
 Sample = Sequence[Sequence[str]]
 
 _MOST_TITLE_CELLS = 2
+
+
+class Header(NamedTuple):
+    """The header of delimited text, which ends `size` bytes and `lines` lines into it. Without one, `size` is 0.
+
+    Where items run across the columns, `holds_items` flags each such column, and then all that lie beyond the header.
+    """
+
+    dialect: Dialect
+    names: list[str]
+    size: int = 0
+    lines: int = 0
+    holds_items: np.ndarray | None = None
+
+    def refuse_width(self, lines: Lines, position: int, width: int, options: LayoutOptions) -> NoReturn:
+        standard = f"the header on line {self.lines} has" if self.size else "most rows have"
+        across = " If items run across the columns, give --layout baskets." * (options.shape == "long")
+        lines.refuse(
+            position,
+            f"the row has {width} cells, but {standard} {len(self.names)}. Mend or remove the row, and quote cells "
+            f"that hold {self.dialect.delimiter!r}. If something else separates the cells, give --delimiter.{across}",
+        )
 
 
 class Wanted(NamedTuple):

@@ -135,7 +135,9 @@ def _loose_items(rows: Rows, loose: LooseCells, options: LayoutOptions) -> Items
     if not options.splits_cells:
         return Items(loose.codes.lengths, loose.codes.values, loose.texts)
     try:
-        items = items_in(loose.texts.take(loose.codes.values), options)
+        # Such cells are coded in order, so unless some were dropped, the texts are the cells.
+        is_whole = len(loose.texts) == len(loose.codes.values)
+        items = items_in(loose.texts if is_whole else loose.texts.take(loose.codes.values), options)
     except NotAListError as error:
         _refuse_list(rows, loose.rows_of(error.args[0]), error.args[1])
     return items.by_row(loose.codes.offsets).without_empty()
@@ -174,8 +176,8 @@ def _categorical(rows: Rows, columns: dict[int, str], options: LayoutOptions, ed
 
 
 def _onehot(rows: Rows, options: LayoutOptions) -> Items:
-    columns = item_columns(rows, options)
     if (loose := rows.loose) is None:
+        columns = item_columns(rows, options)
         tids, items = np.divmod(np.flatnonzero(_present(rows, [*columns], options).T), max(len(columns), 1))
         return Items(np.bincount(tids, minlength=len(rows)), items.astype(np.int32), text.strings(columns.values()))
     amounts = amounts_of(loose.texts, rows.decimal_comma)

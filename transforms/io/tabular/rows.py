@@ -31,7 +31,8 @@ class LooseCells(NamedTuple):
     """Cells that are kept row by row, since work on each column would be slow for a wide table or a ragged one.
 
     Row `i` has the cells `codes.offsets[i]` to `codes.offsets[i + 1]`, and may leave out the empty ones. Cell `j` holds
-    the clean `texts[codes.values[j]]`, and lies under `header[columns[j]]`, or else beyond the header.
+    `texts[codes.values[j]]`, which is clean unless it is yet to be split. It lies under `header[columns[j]]`, or else
+    beyond the header.
     """
 
     codes: Lists
@@ -51,11 +52,6 @@ class LooseCells(NamedTuple):
 
     def rows_of(self, places: Any) -> Any:
         return np.searchsorted(self.codes.offsets, places, side="right") - 1
-
-    def column(self, position: int) -> pa.Array:
-        codes, places = np.full(self.codes.size, -1, np.int32), np.flatnonzero(self.columns == position)
-        codes[self.rows_of(places)] = self.codes.values[places]
-        return self.texts.take(pa.array(codes, mask=codes < 0))
 
 
 @dataclass(frozen=True, eq=False)
