@@ -6,6 +6,7 @@ import io
 import json
 import zipfile
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import repeat
 from xml.sax.saxutils import escape
 
@@ -34,7 +35,8 @@ def read_directly(path, block_bytes=BLOCK_BYTES, **keywords):
     """As `read`, without Beam or edits of items, which is a hundred times as quick."""
     options, baskets = InputOptions(**keywords), defaultdict(list)
     for one in find_table_files([str(path)], None, options):
-        for piece in Splitter(one.file, one.file.path, options, block_bytes, supplied=one.supplied).pieces():
+        whole = Splitter(one.file, one.file.path, options, block_bytes, supplied=one.supplied)
+        for piece in (piece for part in whole.stretches() for piece in replace(whole, stretch=part).pieces()):
             for key, basket in _keyed_baskets(piece, options):
                 baskets[len(baskets) if key is None else key] += basket
     return normal(baskets.values())

@@ -75,7 +75,7 @@ class ItemEdits:
 
 @dataclass(frozen=True, eq=False)
 class Edited(BlockSource):
-    """Edits each distinct name as the baskets are read, so a place in a file still travels as no more than that."""
+    """Edits each distinct name when the baskets are read, so that a range of a file need not be loaded before."""
 
     source: BlockSource
     edits: ItemEdits

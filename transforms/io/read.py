@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 
@@ -26,6 +27,7 @@ class ReadBaskets(BasketReader):
 
         blocks = pipeline | ReadBaskets("gs://shop/baskets/*.dat.gz")
         blocks = pipeline | ReadBaskets("orders.csv", basket_column="order", item_column="product")
+        blocks = pipeline | ReadBaskets("carts.csv", item_column="items", item_separator="|")
 
     Takes the command's input options. Folders and globs skip `skip_folder`, which is meant for the job's output.
     Text is read about `block_bytes` at a time. `labelled` keeps each basket's key, or file and line, for `Recommend`.
@@ -45,27 +47,27 @@ class ReadBaskets(BasketReader):
         super().__init__(split_options({"input": input, **options}, InputOptions)[0], labelled)
         if not self.options.input:
             raise UserError("--input is required: name a file, a folder or a glob.")
-        self._paths, self._home = [*map(storage.absolute, self.options.input)], storage.absolute("")
+        self._paths, self._working_folder = [*map(storage.absolute, self.options.input)], storage.absolute("")
         self._skip_folder = skip_folder and storage.absolute(skip_folder)
         self._block_bytes = block_bytes
 
     @property
     def counts_rows(self) -> bool:
-        """Lines of baskets are never filtered or grouped, so they are spared the step."""
+        """Plain lines of baskets are never filtered or grouped, so a job that reads only those skips the counting."""
         kinds = {self.options.file_type, *(InputFile(path, 0, 0).extension for path in self._paths)}
         options = self.options
         has_rows = options.needs_header or options.header or options.splits_cells or options.missing_texts
         return bool(has_rows) or not kinds.isdisjoint({"parquet", "jsonl", "xlsx"})
 
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
-        listing = self._paths, self._skip_folder, self.options, self._block_bytes, worker_count(start.pipeline)
         numbered = self.labelled and not self.options.basket_column
+        listing = _Listing(self._paths, self._working_folder, self._skip_folder, self.options, numbered)
         return (
             start
             | beam.Impulse()
-            | "ListFiles" >> beam.FlatMap(_list_files, *listing)
+            | "ListFiles" >> beam.FlatMap(_list_files, listing, self._block_bytes, worker_count(start.pipeline))
             | "SpreadFiles" >> GroupBySlot()
-            | "Split" >> beam.FlatMap(_split_files, self.options, self._home, numbered)
+            | "Split" >> beam.FlatMapTuple(_split_files)
             | SpreadPieces()
         )
 
@@ -77,11 +79,21 @@ class SpreadPieces(beam.PTransform):
         return numbered | GroupBySlot() | "Ungroup" >> beam.FlatMapTuple(_ungroup)
 
 
-def _list_files(
-    _: bytes, paths: list[str], skip_folder: str | None, options: InputOptions, most_bytes: int, workers: int
-) -> Iterator[tuple[int, Any]]:
-    """Keys each file by the number of its first block. Small files share a number."""
-    files = find_table_files(paths, skip_folder, options)
+class _Listing(NamedTuple):
+    """Messages and labels name a file without the `working_folder`."""
+
+    paths: list[str]
+    working_folder: str
+    skip_folder: str | None
+    options: InputOptions
+    numbered: bool
+
+
+def _list_files(_: bytes, listing: Any, most_bytes: int, workers: int) -> Iterator[tuple[int, Any]]:
+    """Gives a splitter for each stretch of each file, with the number of its first block. Small files share a key."""
+    files = find_table_files(listing.paths, listing.skip_folder, listing.options)
+    # Every piece carries the options, and these three, which no piece needs, may be large.
+    options = replace(listing.options, input=(), item_map=None, exclude_item=())
     for one in files:
         type_of(one.file, options)  # Refuses a stray file before any other is read.
     total = sum(one.file.size for one in files)
@@ -90,16 +102,19 @@ def _list_files(
     block_bytes = min(most_bytes, max(_LEAST_BLOCK_BYTES, math.ceil(total / (workers * rounds))))
     before = 0
     for one in files:
-        yield before // block_bytes, (one.file, one.supplied, most_bytes if one.file.compression else block_bytes)
+        name, size = (
+            one.file.path.removeprefix(listing.working_folder),
+            most_bytes if one.file.compression else block_bytes,
+        )
+        splitter = Splitter(one.file, name, options, size, listing.numbered, one.supplied)
+        for index, stretch in enumerate(splitter.stretches()):
+            first = (before + stretch.start) // block_bytes
+            yield before // block_bytes + index, (first, replace(splitter, stretch=stretch))
         before += one.file.size
 
 
-def _split_files(
-    keyed: tuple[int, Iterable[Any]], options: InputOptions, home: str, numbered: bool
-) -> Iterator[tuple[int, Piece]]:
-    first, files = keyed
-    for file, supplied, block_bytes in files:
-        splitter = Splitter(file, file.path.removeprefix(home), options, block_bytes, numbered, supplied)
+def _split_files(_: int, splitters: Iterable[Any]) -> Iterator[tuple[int, Piece]]:
+    for first, splitter in splitters:
         yield from enumerate(splitter.pieces(), first)
 
 

@@ -25,7 +25,7 @@ from transforms.io.tabular.rows import Rows, RowSource
 from transforms.io.tabular.sheets import split_workbook
 from transforms.io.text import separators, spmf
 from transforms.io.text.lines import Dialect, Lines, count_line_ends
-from transforms.io.text.ranges import TextRange, ranges_of
+from transforms.io.text.ranges import WHOLE_FILE, TextRange, ranges_of, stretches_of
 from transforms.io.text.stream import is_utf8, read_utf8, whole_lines
 from transforms.runtime import progress
 
@@ -68,15 +68,12 @@ class _AtEnds(RowSource):
         return (replace(rows, is_first=self.is_first, is_last=self.is_last) for rows in self.source.read())
 
 
-def _with_ends_marked(sources: Iterable[RowSource]) -> Iterator[RowSource]:
-    return (_AtEnds(source, not number, is_last) for number, (source, is_last) in enumerate(_marking_last(sources)))
-
-
 @dataclass(frozen=True)
 class Splitter:
     """`name` is the file as the user knows it. With `numbered`, each piece knows the number of its first line.
 
-    `supplied` are the columns that the file gets from its folders, each with its one value.
+    `supplied` are the columns that the file gets from its folders, each with its one value. Only the given
+    `stretch` is cut, which must be one of `stretches()`.
     """
 
     file: InputFile
@@ -85,10 +82,20 @@ class Splitter:
     block_bytes: int = BLOCK_BYTES
     numbered: bool = False
     supplied: dict[str, str | None] = field(default_factory=dict)
+    stretch: range = WHOLE_FILE
 
     @cached_property
     def _wanted(self) -> Wanted:
         return Wanted.by(self.options, self.supplied)
+
+    def stretches(self) -> list[range]:
+        """The parts of the file that workers can cut at the same time."""
+        is_text = type_of(self.file, self.options) not in ("parquet", "xlsx")
+        return stretches_of(self.file) if is_text and self._can_seek and not self.numbered else [WHOLE_FILE]
+
+    @property
+    def _can_seek(self) -> bool:
+        return not self.file.compression and is_utf8(self.options.encoding)
 
     def pieces(self) -> Iterator[Piece]:
         # Under other layouts, a column that no option names would not be used.
@@ -109,7 +116,9 @@ class Splitter:
         skip, line = self._skipped()
         if kind == "jsonl":
             sources = enumerate(self._cut(_WHOLE_LINES, skip, line))
-            return _with_ends_marked(JsonRows(source, self._wanted, not number) for number, source in sources)
+            return self._with_ends_marked(
+                JsonRows(source, self._wanted, not number + self.stretch.start) for number, source in sources
+            )
         head = self._head(0)
         checks.refuse_other_format(head, self.name)
         declared, size = separators.declared(head)
@@ -124,7 +133,8 @@ class Splitter:
         if spmf.is_spmf(head.data):
             if options.splits_cells or options.missing_texts:
                 raise UserError(f"{storage.shown(self.name)} is an SPMF file. Drop --item_separator and --missing.")
-            yield from spmf.named_blocks(self._stream(head.dialect, skip, line), self.numbered)
+            if not self.stretch.start:
+                yield from spmf.named_blocks(self._stream(head.dialect, skip, line), self.numbered)
             return
         head = replace(head, dialect=self._dialect_of_baskets(head, kind))
         head.check()
@@ -168,7 +178,11 @@ class Splitter:
             )
         sources = self._cut(header.dialect, skip + header.size, line + header.lines)
         header = with_item_flags(header._replace(lines=header.lines + line - 1), options, self.name)
-        yield from _with_ends_marked(DelimitedRows(source, header, self._wanted, options) for source in sources)
+        yield from self._with_ends_marked(DelimitedRows(source, header, self._wanted, options) for source in sources)
+
+    def _with_ends_marked(self, sources: Iterable[RowSource]) -> Iterator[RowSource]:
+        for number, (source, is_last) in enumerate(_marking_last(sources)):
+            yield _AtEnds(source, not number + self.stretch.start, is_last and len(self.stretch) == 1)
 
     def _sample(self, head: Lines) -> Sample:
         rows, ends = delimited.first_rows(head.data[:BLOCK_BYTES], head.dialect)
@@ -176,13 +190,13 @@ class Splitter:
         found, lines = numbered_rows(rows, starts, self.options.missing_texts), []
         if head.dialect.delimiter is None:
             every = head.data[:BLOCK_BYTES].splitlines()
-            lines = [every[int(str(row.number)) - starts[0]].decode(errors="replace") for row in found]
+            lines = [every[row.place - starts[0]].decode(errors="replace") for row in found]
         return Sample(self.name, "line", self.options, found, split_at_blanks=not head.dialect.has_quotes, lines=lines)
 
     def _checking_last(self, sources: Iterator[Lines | TextRange], sample: Sample) -> Iterator[Lines | TextRange]:
         """Looks for a row of totals in the last line of baskets, which no later step reads as a row."""
         for source, is_last in _marking_last(sources):
-            if is_last and (last := _last_row(source)):
+            if is_last and len(self.stretch) == 1 and (last := _last_row(source)):
                 checks.refuse_misread(replace(sample, last=last), checks.TOTALS_BELOW_BASKETS)
             yield source
 
@@ -208,9 +222,11 @@ class Splitter:
         return head
 
     def _cut(self, dialect: Dialect, skip: int, line: int) -> Iterator[Lines | TextRange]:
-        if self.file.compression or not is_utf8(self.options.encoding):
+        if not self._can_seek:
             return self._stream(dialect, skip, line)
-        return ranges_of(self.file, self.name, dialect, self.block_bytes, skip, line if self.numbered else None)
+        return ranges_of(
+            self.file, self.name, dialect, self.block_bytes, skip, line if self.numbered else None, self.stretch
+        )
 
     def _stream(self, dialect: Dialect, skip: int, line: int) -> Iterator[Lines]:
         chunks = read_utf8(self.file, self.options.encoding, self.block_bytes, skip, progress.READING.report)

@@ -56,7 +56,7 @@ def _number_columns(text: np.ndarray, cells: Cells, separator: int, columns: np.
         run = VECTOR_BYTES
         while run == VECTOR_BYTES:
             others = ~find_in_vector(text, position, separator)
-            run = np.int64(lowest_bit(others)) if others else VECTOR_BYTES
+            run = int(lowest_bit(others)) if others else VECTOR_BYTES
             position, column = position + run, column + run
         widths[line] = column + 1
 

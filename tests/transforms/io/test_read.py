@@ -16,6 +16,7 @@ from transforms.io.files import find_files
 from transforms.io.input_options import InputOptions
 from transforms.io.splitting import Splitter
 from transforms.io.text import ranges, stream
+from transforms.io.text.lines import Dialect
 
 CART = [["thé", "007", "a-much-longer-item-name"], ["NA"], ["7", "thé", "1E5"], ['6"', "@x"]]
 TEXT = "".join(" ".join(basket) + "\n" for basket in CART)
@@ -120,6 +121,23 @@ def test_a_sample_has_whole_baskets_from_all_of_a_file(other, end, tmp_path):
     assert all(65 < quarters[quarter] < 135 for quarter in range(4))
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_stretches_of_a_file_are_cut_apart_and_miss_no_row(seed, tmp_path, monkeypatch):
+    for name, value in [("STRETCH_BYTES", 300), ("LONGEST_LINE", 100), ("_PEEK_BYTES", 8)]:
+        monkeypatch.setattr(ranges, name, value)
+    rng = random.Random(seed)
+    awkward = rng.sample(["x\ny", "\n,\n", '"', "1,a\n2,b\n3,c\n4,d", '\n"', ",", "\n"], seed % 4)
+    rows = [[key, rng.choice(["a", "b", *awkward]), rng.choice(["c", *awkward])] for key in range(300)]
+    path = save(tmp_path / "in.csv", "\ufeff" + as_csv([["order", "p", "q"], *rows], lineterminator="\r\n"))
+    wanted = normal(filter(None, map(str.strip, row[1:])) for row in rows)
+    reader = read if seed == 3 else read_directly
+    assert reader(path, item_column=["p", "q"], block_bytes=90) == wanted
+    plain = save(tmp_path / "in.dat", "title\n" + "".join(f"{key} a\n" for key in range(300)))
+    assert read_directly(plain, skip_rows=seed % 2, header=False) == normal(
+        [["title"], *([str(key), "a"] for key in range(300))][seed % 2 :]
+    )
+
+
 def test_a_quote_inside_a_cell_is_text(tmp_path):
     assert read_bytes(tmp_path, b'6" pot,8" pan\n', delimiter=",") == [['6" pot', '8" pan']]
 
@@ -142,6 +160,17 @@ def test_refuses_a_line_past_the_limit(name, pack, tmp_path, monkeypatch):
         monkeypatch.setattr(module, "LONGEST_LINE", 1000)
     with pytest.raises(UserError, match="line 2: the line is longer"):
         read_bytes(tmp_path, pack(b"a\n" + b"b " * 5000 + b"\n"), name, block_bytes=100)
+
+
+def test_a_long_line_is_not_searched_again_for_each_chunk(monkeypatch):
+    searched, search = [], stream.last_line_end
+    monkeypatch.setattr(
+        stream, "last_line_end", lambda data, dialect: searched.append(len(data)) or search(data, dialect)
+    )
+    chunks = [b"a "] * 5000 + [b"\nb", b"\n"]
+    lines = stream.whole_lines(iter(chunks), Dialect(), "in.dat")
+    assert [basket for part in lines for basket in part] == [["a"], ["b"]]
+    assert sum(searched) < 3 * len(b"".join(chunks))
 
 
 def test_refuses_a_file_that_changes_between_passes(tmp_path):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from transforms.errors import UserError, printable, quoted
 from transforms.io import storage
-from transforms.io.misreads import signs
+from transforms.io.misreads import in_baskets, in_cells, in_tables
+from transforms.io.misreads.patterns import Finding
 from transforms.io.misreads.samples import Sample
-from transforms.io.misreads.signs import Finding
 from transforms.io.tabular.rows import listed
 
 
@@ -22,39 +22,41 @@ class Misread(NamedTuple):
 
 
 _LISTS = Misread(
-    signs.lists_in_cells,
+    in_cells.lists_in_cells,
     "a list of items in one cell",
     "Give --item_separator {argument}, or --item_separator none if each cell is one item.",
 )
 _PADDING = Misread(
-    signs.padding, "a basket padded with {name}", "Give --missing {argument}, or --missing '' if that is an item."
+    in_cells.padding, "a basket padded with {name}", "Give --missing {argument}, or --missing '' if that is an item."
 )
 FLAGS_WITHOUT_HEADER = Misread(
-    signs.flags_without_header,
+    in_baskets.flags_without_header,
     "a one-hot row, with no header above",
     "Give --layout onehot --header=false, which names each item by its column's number.",
 )
 TOTALS_BELOW_BASKETS = Misread(
-    signs.totals_below_baskets, "a row of totals", "Drop it with --header=false --where {argument}."
+    in_baskets.totals_below_baskets, "a row of totals", "Drop it with --header=false --where {argument}."
 )
 TOTALS_BELOW_TABLE = Misread(
-    signs.totals_below_table, "a row of totals, or a footer", "Drop it with --where {argument}."
+    in_tables.totals_below_table, "a row of totals, or a footer", "Drop it with --where {argument}."
 )
 
 WITHOUT_HEADER = (
-    Misread(signs.tabs_between_names, "names with spaces, between tabs", "Give --delimiter tab, or --delimiter space."),
-    Misread(signs.flags_under_header, "the header of a one-hot table", "Give --layout onehot."),
-    FLAGS_WITHOUT_HEADER,
-    Misread(signs.title, "a title", "Give --skip_rows {argument}, or --header=false if it is a basket."),
     Misread(
-        signs.header_of_items,
+        in_baskets.tabs_between_names, "names with spaces, between tabs", "Give --delimiter tab, or --delimiter space."
+    ),
+    Misread(in_baskets.flags_under_header, "the header of a one-hot table", "Give --layout onehot."),
+    FLAGS_WITHOUT_HEADER,
+    Misread(in_baskets.title, "a title", "Give --skip_rows {argument}, or --header=false if it is a basket."),
+    Misread(
+        in_baskets.header_of_items,
         "a header",
         "Give --header, and --basket_column or --ignore_column for any column that holds no items. If there is no "
         "header above the baskets, give --header=false.",
     ),
     _PADDING,
     Misread(
-        signs.table,
+        in_baskets.table,
         "the start of a table, not like a basket",
         "For one item a row, give --basket_column and --item_column. For a column of each attribute, give --layout "
         "categorical or onehot. For baskets under a header, give --header. If every row is a basket, with no header "
@@ -65,13 +67,13 @@ WITHOUT_HEADER = (
 )
 
 WITH_COLUMNS = (
-    Misread(signs.header_below_title, "the header, below a title", "Give --skip_rows {argument}."),
-    Misread(signs.remark_below_header, "a row of units or remarks", "Drop it with --where {argument}."),
+    Misread(in_tables.header_below_title, "the header, below a title", "Give --skip_rows {argument}."),
+    Misread(in_tables.remark_below_header, "a row of units or remarks", "Drop it with --where {argument}."),
     TOTALS_BELOW_TABLE,
-    Misread(signs.flags_as_items, "a row of a one-hot table", "Give --layout onehot."),
-    Misread(signs.column_of_totals, "a row whose column {name} is a total", "Give --ignore_column {argument}."),
+    Misread(in_tables.flags_as_items, "a row of a one-hot table", "Give --layout onehot."),
+    Misread(in_tables.column_of_totals, "a row whose column {name} is a total", "Give --ignore_column {argument}."),
     Misread(
-        signs.column_of_ids,
+        in_tables.column_of_ids,
         "a row whose column {name} is like an id, not an item",
         "Leave it out with --ignore_column {argument}, or make it the key with --basket_column {argument}.",
     ),
@@ -81,18 +83,19 @@ WITH_COLUMNS = (
 
 ARFF = "an ARFF file, which is not read. Save it as CSV, and give --layout categorical."
 _SPMF_ADVICE = "Keep only the items, with one basket on each line."
-OTHER_FORMATS = {
-    r"(\s|%.*[\r\n])*+@relation\s": ARFF,
-    r"([@#%].*[\r\n]+)*+((<?\d+>? +)+-1 +)+-2 *[\r\n]": f"an SPMF file of sequences, not of baskets. {_SPMF_ADVICE}",
-    r"([@#%].*[\r\n]+)*+(\d+ )*\d+:-?[\d.]+:(-?[\d.]+ )*-?[\d.]+ *[\r\n]": f"an SPMF file of utilities. {_SPMF_ADVICE}",
-}
+OTHER_FORMATS: tuple[tuple[Callable[[str], object], str], ...] = (
+    (re.compile(r"@relation\s", re.IGNORECASE).match, ARFF),
+    (re.compile(r"((<?\d+>? +)+-1 +)+-2").fullmatch, f"an SPMF file of sequences, not of baskets. {_SPMF_ADVICE}"),
+    (in_baskets.lists_utilities, f"an SPMF file of utilities, not of baskets. {_SPMF_ADVICE}"),
+)
+_REMARK = re.compile(r"[#%]|@(?!relation\s)|$", re.IGNORECASE)
 
 
 def refuse_misread(sample: Sample, *misreads: Misread) -> None:
     for sign, looks, remedy in misreads:
         if found := sign(sample):
             words = {"name": quoted(found.name), "argument": printable(shlex.quote(found.argument))}
-            place = "" if found.row.number is None else f", {sample.unit} {found.row.number!s}"
+            place = "" if found.row.number is None else f", {sample.unit} {found.row.place}"
             raise UserError(
                 f"{storage.shown(sample.origin)}{place}: {listed(found.row.shown or found.row.cells)} looks like "
                 f"{looks.format(**words)}. {remedy.format(**words)}"
@@ -100,7 +103,9 @@ def refuse_misread(sample: Sample, *misreads: Misread) -> None:
 
 
 def refuse_other_format(head: bytes, origin: str) -> None:
-    start = head[: 1 << 16].decode(errors="replace")
-    for pattern, verdict in OTHER_FORMATS.items():
-        if (found := re.match(pattern, start, re.IGNORECASE)) and not signs.are_clock_times(found[0]):
+    """By the first line that is no remark."""
+    lines = map(str.strip, head[: 1 << 20].decode(errors="replace").splitlines())
+    first = next((line for line in lines if not _REMARK.match(line)), "")
+    for sign, verdict in OTHER_FORMATS:
+        if sign(first):
             raise UserError(f"{storage.shown(origin)} is {verdict}")

@@ -26,9 +26,6 @@ class LazyNumber(NamedTuple):
 
     find: Callable[[], int]
 
-    def __str__(self) -> str:
-        return str(self.find())
-
 
 class Row(NamedTuple):
     """`cells` are those that would be read as items, and `labels` the others, by their column."""
@@ -36,6 +33,11 @@ class Row(NamedTuple):
     number: int | LazyNumber | None
     cells: Sequence[str]
     labels: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def place(self) -> int:
+        """The row's number in its file."""
+        return self.number.find() if isinstance(self.number, LazyNumber) else self.number or 0
 
     @property
     def filled(self) -> list[str]:

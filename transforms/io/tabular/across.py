@@ -1,4 +1,4 @@
-"""Delimited text whose items run across the columns. Rows may be of any length, or longer than a block is deep."""
+"""Delimited text whose items run across the columns. Rows may differ in length, and may have thousands of cells."""
 
 import itertools
 

@@ -14,7 +14,8 @@ from transforms.counting.blocks import is_basket
 from transforms.errors import UserError
 from transforms.kernels.dictionary import Dictionary
 
-_IDLE_TIME = r"( 00:00:00)?(\.0+)?$"
+# Midnight, and a fraction of no seconds, are left out of a time's text.
+_ZERO_TIME = r"( 00:00:00)?(\.0+)?$"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _CURRENCY_SIGN = r"^([+-]?)\p{Sc}[ \x{a0}\x{202f}]?|[ \x{a0}\x{202f}]?\p{Sc}$"
@@ -70,7 +71,7 @@ def as_text(column: pa.Array) -> pa.Array:
         column = pc.coalesce(wholes, pc.if_else(pc.or_(is_whole, pc.is_nan(column)), None, column).cast(pa.string()))
     elif pa.types.is_timestamp(kind):
         clock_times = pc.local_timestamp(column) if kind.tz else column
-        column = pc.replace_substring_regex(clock_times.cast(pa.string()), _IDLE_TIME, "", max_replacements=1)
+        column = pc.replace_substring_regex(clock_times.cast(pa.string()), _ZERO_TIME, "", max_replacements=1)
     elif pa.types.is_boolean(kind):
         column = pc.if_else(column, "True", "False")
     elif pa.types.is_decimal(kind):
@@ -114,7 +115,7 @@ def numerals(texts: pa.Array, decimal_comma: bool) -> pa.Array:
     point, separator = (",", ".") if decimal_comma else (".", ",")
     if decimal_comma:
         texts = pc.if_else(pc.match_substring_regex(texts, _THOUSANDS), None, texts)
-    # Only a fraction shows that the marks before it set thousands apart.
+    # 1,234 could be a decimal, so thousands separators are accepted only before a fraction, as in 1,234.5.
     marks = rf"[{separator} \x{{a0}}\x{{202f}}']"
     is_grouped = pc.match_substring_regex(texts, rf"^[+-]?\d{{1,3}}({marks}\d{{3}})+[{point}]\d+$")
     if pc.any(is_grouped).as_py():
@@ -184,4 +185,4 @@ def column_of(values: Sequence[Any], name: str) -> pa.Array:
 
 def _cell_text(value: Any) -> str:
     spelled = text.text_of(value)
-    return re.sub(_IDLE_TIME, "", spelled) if isinstance(value, datetime.datetime) else spelled
+    return re.sub(_ZERO_TIME, "", spelled) if isinstance(value, datetime.datetime) else spelled

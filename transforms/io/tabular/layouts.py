@@ -219,6 +219,6 @@ def amounts_of(spellings: pa.Array, decimal_comma: bool) -> np.ndarray:
     """What one-hot cells say: 1 or 0 for a flag, a number for a number, and NaN for anything else."""
     words = pc.utf8_lower(spellings)
     are_present, are_absent = (cells.flags(pc.is_in(words, text.strings(kind))) for kind in (_PRESENT, _ABSENT))
-    # Only the sign matters, so 1.234 is no riddle here.
+    # Only the sign matters, so it is no matter whether 1.234 has a decimal point.
     numbers = cells.numerals(pc.replace_substring(words, ",", ".") if decimal_comma else words, decimal_comma=False)
     return np.select([are_present, are_absent], [1.0, 0.0], cells.floats(numbers))

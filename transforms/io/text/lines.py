@@ -87,7 +87,7 @@ class Lines(BlockSource):
         return self._line_numbers(*self._parse(buckets_of, is_ascii=False)[1:])
 
     def cells(self) -> tuple[np.ndarray, Cells]:
-        """The text with slack, and its cells. Refuses broken quotes."""
+        """The text padded with zeros for the kernels, and its cells. Refuses broken quotes."""
         padded = with_slack(self.data)
         cells = tokenize(padded, self.dialect.syntax)
         if self.dialect.has_quotes and b'"' in self.data and (start := first_broken_quote(padded, cells)) >= 0:

@@ -19,6 +19,8 @@ from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Coder
 from transforms.runtime import progress
 
+STRETCH_BYTES = 1 << 29  # Far more than the two lines of greatest length that its ends may take to find.
+WHOLE_FILE = range(1)
 _LINE_END = re.compile(rb"[\r\n]")
 _PEEK_BYTES = 1 << 14
 _SCAN_BYTES = 1 << 22
@@ -28,7 +30,7 @@ _SCAN_BYTES = 1 << 22
 class TextRange(BlockSource):
     """The lines that start from byte `start` up to byte `stop`.
 
-    Only the place travels. Each pass parses the text again, which is faster than a runner can store its baskets.
+    Only the offsets pass between steps. Each pass parses the text again, which is faster than a runner can store its baskets.
     """
 
     file: InputFile
@@ -58,8 +60,10 @@ class TextRange(BlockSource):
 
     def _lines(self) -> Lines:
         with storage.open_file(self.file.path) as stream:
-            start = self._line_start(stream, self.start, self.stop)
-            stop = self._line_start(stream, self.stop, self.stop + LONGEST_LINE + 1) if start < self.stop else start
+            start = _line_start(stream, self.file, self.start, self.stop)
+            stop = (
+                _line_start(stream, self.file, self.stop, self.stop + LONGEST_LINE + 1) if start < self.stop else start
+            )
             if stop > self.stop + LONGEST_LINE:
                 refuse_long_line(self.name, self.line_at(self.stop), self.dialect)
             stream.seek(start)
@@ -71,18 +75,6 @@ class TextRange(BlockSource):
             data += b"\n"
         return Lines(data, self.dialect, self.name, self.first_line or partial(self.line_at, start))
 
-    def _line_start(self, stream: BinaryIO, position: int, limit: int) -> int:
-        """Where the first line from `position` on starts, or `limit` if that is nearer. A CRLF is never cut."""
-        if position in (0, self.file.size):
-            return position
-        stream.seek(position := position - 1)
-        while position < limit and (data := stream.read(_PEEK_BYTES)):
-            if found := _LINE_END.search(data):
-                following = data[found.end() : found.end() + 1] or stream.read(1)
-                return min(limit, position + found.end() + (found[0] + following == b"\r\n"))
-            position += len(data)
-        return min(limit, position)
-
     def line_at(self, position: int) -> int:
         line, last_byte = 1, b""
         with storage.open_file(self.file.path) as stream:
@@ -92,24 +84,79 @@ class TextRange(BlockSource):
         return line
 
 
-def ranges_of(
-    file: InputFile, name: str, dialect: Dialect, size: int, skip: int, line: int | None
-) -> Iterator[TextRange]:
-    """Covers the text after a BOM and `skip` bytes. Given the `line` there, each range knows its first line.
+def _line_start(stream: BinaryIO, file: InputFile, position: int, limit: int) -> int:
+    """Where the first line from `position` on starts, or `limit` if that is nearer. A CRLF is never cut."""
+    if position in (0, file.size):
+        return position
+    stream.seek(position := position - 1)
+    while position < limit and (data := stream.read(_PEEK_BYTES)):
+        if found := _LINE_END.search(data):
+            following = data[found.end() : found.end() + 1] or stream.read(1)
+            return min(limit, position + found.end() + (found[0] + following == b"\r\n"))
+        position += len(data)
+    return min(limit, position)
 
-    Only a scan from the start can tell which line ends lie inside quotes, or number the lines.
+
+def stretches_of(file: InputFile) -> list[range]:
+    """Parts of a large file that different workers cut into ranges. Each has its own start, then those that follow."""
+    starts = range(0, max(1, file.size // STRETCH_BYTES) * STRETCH_BYTES, STRETCH_BYTES)
+    return [starts[index:] for index in range(len(starts))]
+
+
+def _row_start(stream: BinaryIO, file: InputFile, position: int, dialect: Dialect) -> int | None:
+    """A place near `position` where a row surely starts, found without reading what comes before.
+
+    A line starts either outside quotes or inside a quoted cell. Reading on under both guesses, a row that ends at one
+    place under both is certain. So is the first guess, if under the second no row ends within the limit on lines.
+    """
+    start = _line_start(stream, file, position, position + LONGEST_LINE + 1)
+    wanted = _PEEK_BYTES
+    while start <= position + LONGEST_LINE:
+        stream.seek(start)
+        data = stream.read(wanted)
+        if len(data) < wanted:
+            return file.size
+        outside, inside = last_line_end(data, dialect), last_line_end(b'"' + data, dialect) - 1 if b'"' in data else -1
+        if outside == inside:
+            return start + outside
+        if wanted > LONGEST_LINE:
+            return start if inside < 0 else None
+        wanted = min(8 * wanted, LONGEST_LINE + 1)
+    return None
+
+
+def _blind_ranges(
+    file: InputFile, name: str, dialect: Dialect, size: int, start: int, stop: int
+) -> Iterator[TextRange]:
+    return (TextRange(file, name, dialect, *ends) for ends in pairwise([*range(start, stop, size), stop]))
+
+
+def ranges_of(
+    file: InputFile, name: str, dialect: Dialect, size: int, skip: int, line: int | None, stretch: range = WHOLE_FILE
+) -> Iterator[TextRange]:
+    """Covers a stretch of the text after a BOM and `skip` bytes. Given the `line` there, each range knows its own.
+
+    Only a scan can tell which line ends lie inside quotes, or number the lines.
     """
     if not dialect.has_quotes and not skip and line is None:
-        bounds = [*range(0, file.size, size), file.size]
-        yield from (TextRange(file, name, dialect, start, stop) for start, stop in pairwise(bounds))
+        yield from _blind_ranges(file, name, dialect, size, stretch[0], [*stretch[1:2], file.size][0])
         return
     with storage.open_file(file.path) as stream:
         start = skip + len(codecs.BOM_UTF8) * (stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
+        cuts: Iterator[int | None] = iter(stretch)
+        if dialect.has_quotes:
+            cuts = (cut and _row_start(stream, file, cut, dialect) for cut in stretch)
+        if (own_start := next(cuts)) is None:
+            return  # The stretch before runs on through this one.
+        start, stop = max(start, own_start), next(filter(None, cuts), file.size)
+        if not dialect.has_quotes and line is None:
+            yield from _blind_ranges(file, name, dialect, size, start, stop)
+            return
         wanted = size
-        while start < file.size:
+        while start < stop:
             stream.seek(start)
-            data = stream.read(wanted)
-            length = file.size - start if len(data) < wanted else last_line_end(data, dialect)
+            data = stream.read(min(wanted, stop - start))
+            length = stop - start if len(data) < wanted else last_line_end(data, dialect)
             found = TextRange(file, name, dialect, start, start + length, line)
             if length:
                 yield found

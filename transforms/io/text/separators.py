@@ -24,7 +24,7 @@ def by_use(head: bytes) -> list[tuple[int, str]]:
 
 
 def between_items(head: bytes, path: str) -> str:
-    """Ragged lines have no width to check a guess against, so only a clear lead will do."""
+    """Baskets have no fixed width to check a guess against, so one separator must be far commoner than the rest."""
     (most, mark), (fewer, other), _ = by_use(head)
     if 2 * fewer > most:
         raise UserError(

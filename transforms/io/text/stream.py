@@ -1,4 +1,4 @@
-"""Reads from its start a text file that cannot be cut blindly: compressed, not UTF-8, or with quoted cells."""
+"""Reads from its start a text file that cannot be cut at any byte, because it is compressed or not UTF-8."""
 
 import codecs
 import itertools
@@ -63,7 +63,7 @@ def read_bytes(file: InputFile, size: int, on_read: Callable[[int], None] | None
     """`on_read` is told how many stored bytes each chunk took."""
     position = 0
     with storage.open_file(file.path) as raw:
-        # Arrow reads joined members, and notices a stream that is cut short. Beam's own reader does neither surely.
+        # Arrow reads joined members, and notices a stream that is cut short. Beam's own reader may do neither.
         stream = pa.CompressedInputStream(raw, file.compression) if file.compression and file.size else raw
         try:
             while chunk := stream.read(size):

@@ -217,6 +217,17 @@ def test_a_json_list_may_start_with_null(first, tmp_path):
     assert read_directly(path) == [["a"], ["a", "b"]]
 
 
+@pytest.mark.parametrize("block_bytes", [100, 1 << 20])
+def test_a_one_hot_table_wider_than_it_is_long(block_bytes, tmp_path):
+    rng, names = random.Random(4), [f"item {number}" for number in range(3000)]
+    carts = [rng.sample(names, length) for length in (5, 0, 70, 1)]
+    rows = [
+        [rng.choice(["1", "yes", 2]) if name in cart else absent for name in names]
+        for cart, absent in zip(carts, ["", 0, "no", ""], strict=True)
+    ]
+    assert read_directly(save(tmp_path / "in.csv", [names, *rows]), block_bytes, layout="onehot") == normal(carts)
+
+
 def test_half_floats(tmp_path):
     halves = pa.array(np.array([1, 0, 2.5], np.float16))
     pq.write_table(pa.table({"order": halves, "product": halves, "n": halves}), path := tmp_path / "in.parquet")
