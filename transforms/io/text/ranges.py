@@ -19,7 +19,7 @@ from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Coder
 from transforms.runtime import progress
 
-STRETCH_BYTES = 1 << 29  # Far more than the two lines of greatest length that its ends may take to find.
+STRETCH_BYTES = 1 << 29  # Finding each end of a stretch may take a line of the greatest length.
 WHOLE_FILE = range(1)
 _LINE_END = re.compile(rb"[\r\n]")
 _PEEK_BYTES = 1 << 14
