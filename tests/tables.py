@@ -85,6 +85,19 @@ def save(path, content):
     return path
 
 
+def save_delta_table(folder):
+    """Order 2 is deleted, and order 3 is added with a new column."""
+    import deltalake
+
+    rows = {"order": [1, 1, 2, 4], "product": ["a", "b", "c", "e"], "shop": ["x y%", "x y%", "x y%", None]}
+    deltalake.write_deltalake(folder, pa.table(rows), partition_by=["shop"])
+    deltalake.DeltaTable(folder).delete("product = 'c'")
+    deltalake.DeltaTable(folder).create_checkpoint()
+    more = pa.table({"order": [3], "product": ["d"], "shop": ["z"], "n": [2]})
+    deltalake.write_deltalake(folder, more, mode="append", schema_mode="merge")
+    return folder
+
+
 def save_workbook(path, sheets, merged=()):
     numbers = range(1, len(sheets) + 1)
     listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="s{n}"/>' for n, name in enumerate(sheets, 1))

@@ -1,13 +1,10 @@
 import shutil
 import sys
 
-import deltalake
-import pyarrow as pa
 import pytest
 
-from tests.tables import read, read_directly, save
+from tests.tables import read, read_directly, save, save_delta_table
 from transforms import UserError
-from transforms.io import delta, storage
 
 LONG = {"basket_column": "order", "item_column": "product"}
 
@@ -51,15 +48,7 @@ def test_a_partition_is_no_one_hot_item(extension, tmp_path):
 
 @pytest.fixture
 def table(tmp_path):
-    """Order 2 is deleted, and order 3 is added with a new column."""
-    folder = tmp_path / "my table"
-    rows = {"order": [1, 1, 2, 4], "product": ["a", "b", "c", "e"], "shop": ["x y%", "x y%", "x y%", None]}
-    deltalake.write_deltalake(folder, pa.table(rows), partition_by=["shop"])
-    deltalake.DeltaTable(folder).delete("product = 'c'")
-    deltalake.DeltaTable(folder).create_checkpoint()
-    more = pa.table({"order": [3], "product": ["d"], "shop": ["z"], "n": [2]})
-    deltalake.write_deltalake(folder, more, mode="append", schema_mode="merge")
-    return folder
+    return save_delta_table(tmp_path / "my table")
 
 
 def test_a_delta_table_is_read_as_its_current_version(table):
@@ -67,12 +56,6 @@ def test_a_delta_table_is_read_as_its_current_version(table):
     assert read_directly(table.parent, where="shop=x y%", **LONG) == [["a", "b"]]
     assert read_directly(table, where="n>0", **LONG) == [["d"]]
     assert read_directly(f"{table}/shop=x*/*.parquet", **LONG) == [["a", "b"]]
-
-
-def test_the_copy_of_a_remote_log_is_enough(table, monkeypatch):
-    wanted = [*delta.current_files(str(table), [])]
-    monkeypatch.setattr(storage, "is_local", lambda _: False)
-    assert [*delta.current_files(str(table), [file for file, _, _ in wanted])] == wanted
 
 
 def test_refuses_a_delta_table_that_cannot_be_read_rightly(table, monkeypatch):

@@ -67,6 +67,11 @@ MISREADS = {
     "counts of items": ([["n", "a"], *([len(cart), *cart] for cart in CARTS)], {"header": True}, "--ignore_column"),
     "totals below baskets": ([*CARTS, ["Total", 97]], {}, "--where"),
     "totals below lines": ([["order", "product"], *LINES, ["Grand Total", ""]], LONG, "--where"),
+    "totals below lists": (
+        [*in_one_cell("|".join), ["Total", ""]],
+        {"item_column": "product", "item_separator": "|"},
+        "--where",
+    ),
     "a footer": ([["order", "product"], *LINES, ["End of report", ""]], LONG, "--where"),
     "totals below flags": (
         [["id", *NAMES], *with_keys(FLAGS), ["Sum", *SUMS]],

@@ -94,12 +94,17 @@ _REMARK = re.compile(r"[#%]|@(?!relation\s)|$", re.IGNORECASE)
 def refuse_misread(sample: Sample, *misreads: Misread) -> None:
     for sign, looks, remedy in misreads:
         if found := sign(sample):
-            words = {"name": quoted(found.name), "argument": printable(shlex.quote(found.argument))}
+            words = {"name": quoted(found.name), "argument": _for_shell(found.argument)}
             place = "" if found.row.number is None else f", {sample.unit} {found.row.place}"
             raise UserError(
                 f"{storage.shown(sample.origin)}{place}: {listed(found.row.shown or found.row.cells)} looks like "
                 f"{looks.format(**words)}. {remedy.format(**words)}"
             )
+
+
+def _for_shell(argument: str) -> str:
+    """A bare comma would read as the message's own."""
+    return "','" if argument == "," else printable(shlex.quote(argument))
 
 
 def refuse_other_format(head: bytes, origin: str) -> None:

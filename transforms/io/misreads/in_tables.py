@@ -81,7 +81,8 @@ def totals_below_table(sample: Sample) -> Finding | None:
         amounts, sums = sample.amounts(above), sample.amounts([last])[0]
         is_larger = sums > amounts.max(axis=0)
         if (sums >= amounts.sum(axis=0)).all() and is_larger.sum() > 1:
-            return Finding(last, f"{sample.names[sums.argmax()]}!={last.cells[sums.argmax()]}")
+            at = int((sums * is_larger).argmax())
+            return Finding(last, f"{sample.names[at]}!={last.cells[at]}")
     return None
 
 

@@ -15,7 +15,7 @@ from transforms.io.input_options import LayoutOptions
 from transforms.io.tabular import cells
 from transforms.io.tabular.headers import SAMPLE_ROWS
 from transforms.io.tabular.layouts import amounts_of, item_columns
-from transforms.io.tabular.rows import Rows
+from transforms.io.tabular.rows import Rows, folded
 
 _NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*([eE][+-]?\d+)? ?[^\w\s]?")
 _MOST_CELLS, _LEAST_ROWS = 1 << 16, 16
@@ -114,6 +114,8 @@ def sample_of(rows: Rows, options: LayoutOptions, ends_file: bool) -> Sample | N
     else:
         item_cells = _loose_texts(chosen, [*columns])
     named = {rows.position(name) for name in (*options.basket_column, *options.ignore_column) if rows.has(name)}
+    if options.shape == "baskets" and options.item_column and rows.names[0]:
+        named |= set() if folded(rows.names)[0] in folded(options.item_column) else {0}
     labels = {
         rows.names[at]: _texts(chosen, at, options) for at in sorted(named) if not cells.is_nested(rows.batch[at].type)
     }

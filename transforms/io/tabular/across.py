@@ -84,10 +84,14 @@ def _coded(padded: np.ndarray, chosen: Cells, lines: Lines, options: LayoutOptio
 
 
 def _named_columns(header: Header, options: LayoutOptions, origin: str) -> list[int]:
-    """Those that hold no items, or that are tested. A name that the header lacks is a folder's."""
+    """Those that hold no items, or that are tested. A name that the header lacks is a folder's.
+
+    Beside `--item_column`, the first column is read too, since it may mark a row of totals.
+    """
     names = [*options.value_columns, *options.ignore_column]
     known = set(folded(header.names)) if names else set()
-    return sorted({position_of(name, header.names, origin) for name in names if folded([name])[0] in known})
+    named = {position_of(name, header.names, origin) for name in names if folded([name])[0] in known}
+    return sorted(named | {0} if options.item_column else named)
 
 
 def _refuse_second_header(rows: Rows, loose: LooseCells, header: Header) -> None:

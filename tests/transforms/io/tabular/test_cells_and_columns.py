@@ -127,7 +127,10 @@ def test_a_line_of_missing_values_is_no_basket(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [b"\0", b"\xe9"])
-@pytest.mark.parametrize("options", [LONG, {"layout": "baskets", "basket_column": "order", "ignore_column": "day"}])
+@pytest.mark.parametrize(
+    "options",
+    [LONG, {"layout": "baskets", **LONG}, {"layout": "baskets", "basket_column": "order", "ignore_column": "day"}],
+)
 def test_damage_matters_only_in_a_column_that_is_used(damage, options, tmp_path):
     data = b"day,order,product\nmon,1,a\n\n%bmon,1,b\n" % damage
     assert read_directly(save(tmp_path / "in.csv", data), **options) == [["a", "b"]]
