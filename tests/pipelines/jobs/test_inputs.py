@@ -92,6 +92,16 @@ def test_quantiles_are_exact_over_all_files_and_are_saved(command, tmp_path, mon
         options_as_mined(summary, InputOptions(layout="categorical", cut="y=60"))
 
 
+def test_new_rows_are_cut_at_the_saved_edges_and_may_lack_the_column_to_predict(command, tmp_path):
+    save(tmp_path / "in.csv", [["age", "spend"], *([age, 100 * age] for age in range(20, 60))])
+    command("mreclat --input in.csv --layout categorical --quantiles age=2 spend=2 --min_count 5 --output mined")
+    command("rules --input mined --min_confidence 1 --consequent_column spend --output rules")
+    save(tmp_path / "new.csv", "age\n39\n40\n90\n")
+    command("recommend --rules rules --input new.csv --layout categorical --output out")
+    wanted = ["spend<4000", "spend>=4000", "spend>=4000"]
+    assert advice(tmp_path / "out") == [(f"new.csv:{line}", item) for line, item in enumerate(wanted, 2)]
+
+
 def without_input(options):
     return {name: value for name, value in options.as_dict().items() if name != "input"}
 

@@ -30,7 +30,7 @@ _SCAN_BYTES = 1 << 22
 class TextRange(BlockSource):
     """The lines that start from byte `start` up to byte `stop`.
 
-    Only the offsets pass between steps. Each pass parses the text again, which is faster than a runner can store its baskets.
+    Only the offsets pass between steps. Parsing the text again in each pass is faster than storing its baskets.
     """
 
     file: InputFile
