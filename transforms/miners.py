@@ -1,99 +1,78 @@
-"""What MREclat and Apriori share: their options, their two forms, and their summary."""
+"""What MREclat and Apriori share: their options, and all that is wrapped around their searches."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
 
+from transforms.counting.blocks import AsBlocks, BlockSource
+from transforms.counting.item_counts import CountItems
 from transforms.counting.vocabulary import Vocabulary
-from transforms.eclat.eclat_per_group import GroupReport
 from transforms.errors import UserError
-from transforms.kernels.arrays import Lists
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
-from transforms.results.itemsets import Itemset, ItemsetBatch
-from transforms.selection.required_items import selected_rows
+from transforms.results.found import Found, Mined
+from transforms.results.itemsets import Itemset
+from transforms.selection.generators import keep_partners
+from transforms.selection.required_items import RequiredItems
+from transforms.selection.selecting import Counted, Select, within_limit
+from transforms.selection.top_bounds import BoundByItems
+from transforms.selection.top_merge import keep_top
 
 
-class BatchMiner(beam.PTransform):
-    """In: baskets or blocks. Out: a tuple of PCollections of `ItemsetBatch`, their vocabulary, and one summary.
-
-    The batches are not flattened into one PCollection, because some runners would hold them all to do that.
-    """
-
-    def __init__(self, threshold: Threshold, selection: Selection, grouping: Grouping) -> None:
-        super().__init__()
-        if selection.top_k and selection.target == "maximal":
-            threshold.require("--target maximal")
-        elif not selection.top_k:
-            threshold.require(alternative=", or else --top_k")
-        self.threshold, self.selection, self.grouping = threshold, selection, grouping
-
-
-class RowMiner(beam.PTransform):
-    """The public form of a `BatchMiner`, which takes keywords and gives rows."""
-
-    miner: type[BatchMiner]
+class Miner(beam.PTransform, ABC):
+    """The public form of an algorithm, which takes keywords and gives rows."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__()
-        self._mine = self.miner(*split_options(options, Threshold, Selection, Grouping))
+        self._mine = MineBatches(type(self), *split_options(options, Threshold, Selection, Grouping))
         if self._mine.selection.count_only:
             raise UserError("--count_only leaves no rows for a transform to give. Use it with the command.")
 
+    @staticmethod
+    @abstractmethod
+    def search(counted: Counted, selection: Selection, grouping: Grouping) -> Found:
+        """The algorithm itself, once the items are counted: a `selecting.Search`."""
+
+    @staticmethod
+    def details(selection: Selection) -> dict[str, Any]:
+        """Entries of the summary that hold unless the search gives others."""
+        return {}
+
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Itemset]:
-        batches, _, _ = baskets | "Mine" >> self._mine
+        batches = (baskets | "Mine" >> self._mine).batches
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(iter).with_output_types(Itemset)
 
 
-def shortest_itemsets(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
-    if not selection.count_only:
-        yield from found_without_search(vocabulary, selection)
+class MineBatches(beam.PTransform):
+    """In: baskets or blocks. Out: `Mined`. Each wrapper adds no step unless the selection asks for it."""
+
+    def __init__(self, miner: type[Miner], threshold: Threshold, selection: Selection, grouping: Grouping) -> None:
+        super().__init__()
+        selection.check_threshold(threshold)
+        self.miner, self.threshold, self.selection, self.grouping = miner, threshold, selection, grouping
+
+    def expand(self, baskets: beam.PCollection) -> Mined:
+        selection = within_limit(self.selection)
+        required = RequiredItems(selection)
+        blocks = required.narrow(baskets | AsBlocks())
+        counted = Counted(blocks, self._count_items(blocks, required))
+        found = counted | Select(self.miner.search, required.remaining, self.grouping)
+        found, vocabulary = required.add(found, counted.vocabulary)
+        details = vocabulary | "Details" >> beam.Map(_constant, self.miner.details(selection))
+        found = Found(details=(details,)).joined(keep_top(found, selection.top_k))
+        return Mined.of(found, vocabulary, self.selection)
+
+    def _count_items(
+        self, blocks: beam.PCollection[BlockSource], required: RequiredItems
+    ) -> beam.PCollection[Vocabulary]:
+        selection = required.remaining
+        if selection.top_k:
+            vocabulary = blocks | BoundByItems(self.threshold, selection, required.left_out_of, 1 << 40)
+        else:
+            vocabulary = blocks | CountItems(**self.threshold.as_dict()) | beam.Map(required.left_out_of)
+        return keep_partners(blocks, vocabulary, self.threshold, selection)
 
 
-def found_without_search(vocabulary: Vocabulary, selection: Selection) -> Iterator[ItemsetBatch]:
-    """The required items alone, and with one more, unless it takes the search to tell whether that is a result."""
-    required = len(vocabulary.required)
-    is_extended = {"closed": vocabulary.required_count in vocabulary.counts, "maximal": len(vocabulary) > 0}
-    if vocabulary.required_count and selection.allows(required) and not is_extended.get(selection.target):
-        yield ItemsetBatch.found(vocabulary, Lists.of_matrix(np.empty((1, 0))), np.array([vocabulary.required_count]))
-    if len(vocabulary) and selection.allows(required + 1) and not selection.needs_whole_baskets:
-        selection.check_size(len(vocabulary))
-        yield ItemsetBatch.of_single_items(vocabulary)
-
-
-def wanted_rows(batch: ItemsetBatch, selection: Selection) -> Iterator[ItemsetBatch]:
-    """What is to be written of a batch from a search that was wider than the selection."""
-    if not selection.count_only and len(batch := selected_rows(batch, selection)):
-        yield batch
-
-
-def summary_of(
-    algorithm: str,
-    vocabulary: Vocabulary,
-    selection: Selection,
-    reports: Sequence[GroupReport],
-    tallies: Sequence[Counter[int]],
-) -> dict[str, Any]:
-    """`tallies` count the result's itemsets by length between them."""
-    by_length: Counter[int] = sum(tallies, Counter())
-    summary = {
-        "algorithm": algorithm,
-        "baskets": vocabulary.baskets,
-        "min_count": vocabulary.min_count,
-        "frequent_items": len(vocabulary.with_required),
-        "highest_count": vocabulary.highest_count,
-        "itemsets": by_length.total(),
-        "itemsets_by_length": {str(length): by_length[length] for length in sorted(by_length)},
-        "groups": [report.described() for report in sorted(reports, key=lambda report: report.group)],
-    }
-    return with_lengths(summary, selection)
-
-
-def with_lengths(summary: dict[str, Any], selection: Selection) -> dict[str, Any]:
-    """Counts only the itemsets of the selected lengths, and refuses too many."""
-    by_length = {key: count for key, count in summary["itemsets_by_length"].items() if selection.allows(int(key))}
-    selection.check_size(sum(by_length.values()))
-    return summary | {"itemsets": sum(by_length.values()), "itemsets_by_length": by_length}
+def _constant(_: Any, value: Any) -> Any:
+    return value

@@ -1,9 +1,12 @@
 """The options of mining and output, each declared once with its check and help. Commands and transforms follow."""
 
+import bisect
 import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
+from itertools import accumulate
+from typing import Any
 
 from transforms import option_types as types
 from transforms.errors import UserError
@@ -15,6 +18,19 @@ MOST_GROUPS = 1 << 16
 MOST_RESULTS = 100_000_000
 
 
+class TooManyResultsError(UserError):
+    """A result would pass `max_results`."""
+
+
+def _size(value: Any) -> int:
+    """A number of bytes, or text such as 4G or 512MB."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(?:I?B)?)?", str(value).strip().upper())
+    size = int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " ")) if found else 0
+    if size < 1024:
+        raise ValueError("a size with its unit, such as 4G or 512M")
+    return size
+
+
 @dataclass(frozen=True, kw_only=True)
 class Threshold(Options):
     """What counts as frequent"""
@@ -23,11 +39,6 @@ class Threshold(Options):
         None, types.support, "SHARE", "The least share of baskets that hold an itemset, such as 0.01 or 1%."
     )
     min_count: int | None = option(None, whole_number(1), "N", "The least number of baskets that hold an itemset.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.min_support is not None and self.min_count is not None:
-            raise UserError("Give --min_support or --min_count, not both.")
 
     @property
     def is_given(self) -> bool:
@@ -41,7 +52,10 @@ class Threshold(Options):
             )
 
     def count_among(self, baskets: int) -> int:
-        return self.min_count or max(1, math.ceil(Fraction(self.min_support or 0) * baskets))
+        """The least count that passes both thresholds. A count passes a share if its support, as a float, does."""
+        share = float(self.min_support or 0)
+        by_share = bisect.bisect_left(range(baskets), share, key=lambda count: count / baskets)
+        return max(1, by_share, self.min_count or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,19 +111,31 @@ class Selection(Options):
     def lists_every_subset(self) -> bool:
         return self.target == "all" and not self.top_k
 
-    def check_subsets(self, optional: int, required: int = 0) -> None:
+    @property
+    def for_rules(self) -> "Selection":
+        """Rules need every subset listed with its count, so filters on itemsets must not prune their search."""
+        return Selection(max_length=self.max_length, max_results=self.max_results)
+
+    def check_threshold(self, threshold: Threshold) -> None:
+        if not self.top_k:
+            threshold.require(alternative=", or else --top_k")
+        elif self.target == "maximal":
+            threshold.require("--target maximal")
+
+    def check_subsets(self, length: int) -> None:
         """Every subset of a frequent itemset is frequent, so one long itemset can prove the result too large."""
         if self.max_results and self.lists_every_subset and not self.count_only:
-            for size in range(max(self.min_length - required, 0), min(optional, self.longest - required) + 1):
-                self.check_size(math.comb(optional, size))
+            sizes = range(self.min_length, min(length, self.longest) + 1)
+            for subsets in accumulate(math.comb(length, size) for size in sizes):
+                self.check_size(subsets)
 
     def check_size(self, itemsets: int) -> None:
         """Refuses a result that is known to hold at least this many itemsets, if that is too many."""
         if 0 < self.max_results < itemsets and not self.count_only:
-            raise UserError(
-                f"There are more than {self.max_results:,} itemsets, the limit that --max_results sets. Raise "
-                "--min_support or --min_count, set --max_length, --target or --top_k, count them with "
-                "--count_only, or lift the limit with --max_results 0."
+            raise TooManyResultsError(
+                f"There are more than {self.max_results:,} itemsets to list, the limit that --max_results sets. Raise "
+                "--min_support or --min_count, set --max_length, or lift the limit with --max_results 0. Without "
+                "rules, --target or a lower --top_k keeps fewer, and --count_only counts itemsets without listing them."
             )
 
 
@@ -122,6 +148,12 @@ class Grouping(Options):
     )
     balance: str = option(
         "cost", one_of("cost", "paper"), "NAME", "Weigh classes by predicted cost, or by the paper's formula."
+    )
+    memory: int | None = option(
+        None,
+        _size,
+        "SIZE",
+        "The memory that a process may use, such as 4G. Default: half of the machine's, or 2G on a cluster's worker.",
     )
 
 

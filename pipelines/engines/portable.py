@@ -29,7 +29,7 @@ from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.versions import FLINK_SERIES
 from pipelines.engines.workers import hang_ups_ignored, worker_pool
 from transforms.errors import UserError, quoted
-from transforms.runtime.shuffling import spark_partitions, usable_cores
+from transforms.runtime.workers import spark_partitions, usable_cores
 
 _KEEP_WORKERS_MILLISECONDS = 30_000
 _INSIDE_JOB_SERVER = re.compile(r"\[local]|\[auto]|local(\[.*])?")

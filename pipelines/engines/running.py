@@ -27,8 +27,8 @@ from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.watching import run_watched
 from transforms.errors import UserError, printable, quoted
 from transforms.runtime import host_fixes  # noqa: F401
-from transforms.runtime.coding import batches_by_reference
-from transforms.runtime.shuffling import usable_cores
+from transforms.runtime.scope import batches_by_reference
+from transforms.runtime.workers import usable_cores
 
 _IN_PROCESS = ("", "direct", "switchingdirect", "fnapi")
 _BEAM_LOGGER = logging.getLogger("apache_beam")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pipelines.jobs.result_tables import RowOrder
 from transforms.counting.blocks import is_basket
-from transforms.counting.vocabulary import Vocabulary
+from transforms.counting.vocabulary import ItemNames
 from transforms.errors import UserError
 from transforms.io.tabular import cells
 from transforms.results.itemsets import ItemsetBatch
@@ -58,7 +58,7 @@ def writable(batch: pa.RecordBatch, schema: pa.Schema, output_format: str, baske
     """Plain rows in the form that the writers take, which has the items in a dictionary."""
     if output_format == "fimi":
         items, names = coded_lists(batch["items"])
-        vocabulary = Vocabulary(names, np.zeros(len(names), np.int64), baskets, 1)
+        vocabulary = ItemNames(names, baskets)
         return ItemsetBatch(vocabulary, items, np.array(batch["count"]))
     return ArrowBatch(pa.record_batch([_coded(batch[field.name], field.type) for field in schema], schema.names))
 

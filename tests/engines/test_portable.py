@@ -8,7 +8,7 @@ from pipelines.engines.portable import configured
 from pipelines.jobs.reachability import check_output
 from tests.engines.conftest import local_flags
 from transforms.errors import UserError
-from transforms.runtime.shuffling import usable_cores
+from transforms.runtime.workers import usable_cores
 
 
 def filled_in(flags):

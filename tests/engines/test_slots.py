@@ -4,7 +4,8 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from tests.engines import toy
 from tests.engines.conftest import local_flags
-from transforms.runtime.shuffling import GroupBySlot, usable_cores, worker_count
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import usable_cores, worker_count
 
 
 class Block:

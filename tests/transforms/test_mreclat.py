@@ -10,7 +10,7 @@ from apache_beam.typehints.schemas import named_fields_from_element_type
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
 from transforms import Apriori, Block, MREclat, ReadBaskets, UserError
-from transforms.counting import item_counts, vocabulary
+from transforms.counting import item_counts, layout
 
 
 def mine(baskets, **options):
@@ -63,7 +63,7 @@ def test_sieving_many_names_changes_nothing(min_count, unsieved, tmp_path, monke
 @pytest.mark.parametrize("options", [{}, {"target": "closed"}, {"groups": 9}])
 @pytest.mark.parametrize("miner", [MREclat, Apriori])
 def test_more_dense_items_than_the_table_of_pairs_holds(miner, options, monkeypatch):
-    monkeypatch.setattr(vocabulary, "MOST_TABLED_ITEMS", 7)
+    monkeypatch.setattr(layout, "MOST_TABLED_ITEMS", 7)
     rng = random.Random(4)
     shares = {f"i{item}": 0.01 + item / 300 for item in range(50)}
     baskets = [[item for item, share in shares.items() if rng.random() < share] for _ in range(1500)]

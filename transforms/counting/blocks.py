@@ -17,8 +17,9 @@ from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed
 from transforms.kernels.baskets import recode, without_absent
 from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
+from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import at_bundle_end, require_batch
+from transforms.runtime.elements import require_batch
 
 _CELLS_PER_BLOCK = 1 << 19
 
@@ -39,6 +40,12 @@ class BlockSource(Piece, ABC):
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         """As `coded_by`, with a label for each basket: its key, its file and line, or else its items as JSON."""
         return self.coded_by(coder), text.strings([json.dumps(sorted(items), ensure_ascii=False) for items in self])
+
+    def sampled(self, share: float, seed: int) -> "BlockSource":
+        """Each basket is kept with probability `share`, independently of the others."""
+        block = self.load()
+        kept = np.flatnonzero(np.random.default_rng(seed).random(block.baskets.size) < share)
+        return Block(block.baskets.take(kept), block.names)
 
     def load(self, labelled: bool = False) -> "Block":
         dictionary = Dictionary()
@@ -108,32 +115,65 @@ def _key_text(key: Any) -> str:
     return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if is_basket(key) else text.text_of(key)
 
 
-class _BlockBuilder:
-    def __init__(self) -> None:
-        self.items: list[Any] = []
-        self.offsets = [0]
-        self.keys: list[Any] = []
+def _key_and_basket(element: Any) -> tuple[Any, ...]:
+    """`(key, basket)` or `(basket,)`. In a row with a schema, the one list is the basket, and the rest its key."""
+    if isinstance(element, beam.Row) or hasattr(element, "_fields"):
+        lists = [field for field in element if is_basket(field)]
+        if len(lists) != 1:
+            raise UserError(
+                f"A row is a basket only if one of its fields is a list of items: {quoted(repr(element))}. Turn the "
+                "rows of a table into baskets with ToBaskets(basket_column=..., item_column=...)."
+            )
+        key = [field for field in element if not is_basket(field)]
+        return (key[0] if len(key) == 1 else key, lists[0]) if key else (lists[0],)
+    return element if isinstance(element, tuple) and len(element) == 2 and is_basket(element[1]) else (element,)
 
-    def add(self, basket: Any) -> None:
-        if isinstance(basket, tuple) and len(basket) == 2 and is_basket(basket[1]):
-            self.keys.append(basket[0])
-            basket = basket[1]
-        if basket is None:
-            return
-        if not is_basket(basket):
+
+class _BlockBuilder(Accumulator):
+    """From single baskets to `Block`s. Blocks pass through."""
+
+    def __init__(self, takes_pairs: bool = True) -> None:
+        self._takes_pairs = takes_pairs
+        self._items: list[Any] = []
+        self._offsets = [0]
+        self._keys: list[Any] = []
+
+    def add(self, element: Any) -> list[BlockSource] | None:
+        if type(element) is not list:  # The commonest case is spared the slow tests.
+            if isinstance(element, BlockSource):
+                return [element]
+            if (element := self._basket_in(element)) is None:
+                return None
+        self._items.extend(element)
+        self._offsets.append(len(self._items))
+        self.is_full = len(self._items) + len(self._offsets) > _CELLS_PER_BLOCK
+        return None
+
+    def _basket_in(self, element: Any) -> Any:
+        *key, basket = parts = _key_and_basket(element)
+        if key and parts is element and not self._takes_pairs:
+            raise UserError(
+                f"These are (key, basket) pairs, such as that of {quoted(_key_text(key[0]))}, and their keys would be "
+                "lost. To mine them as one data set, apply beam.Values() first."
+            )
+        if basket is not None and not is_basket(basket):
             raise UserError(
                 f"A basket must be a list of items, not {type(basket).__name__}: {quoted(str(basket))}. "
                 "Split text into its items first."
             )
-        self.items.extend(basket)
-        self.offsets.append(len(self.items))
+        self._keys += key
+        return basket
+
+    def flush(self) -> Iterator[Block]:
+        if len(self._offsets) > 1:
+            yield self.build()
 
     def build(self) -> Block:
-        codes, names = _coded(self.items)
-        if 0 < len(self.keys) < len(self.offsets) - 1:
+        codes, names = _coded(self._items)
+        if 0 < len(self._keys) < len(self._offsets) - 1:
             raise UserError("Each basket must be a list of items, or each a (key, list) pair, but these are mixed.")
-        keys = text.strings([*map(_key_text, self.keys)]) if self.keys else None
-        return Block.named(Lists(np.array(self.offsets, np.int32), codes), names, keys)
+        keys = text.strings([*map(_key_text, self._keys)]) if self._keys else None
+        return Block.named(Lists(np.array(self._offsets, np.int32), codes), names, keys)
 
 
 def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
@@ -150,29 +190,17 @@ def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
 
 
 class AsBlocks(beam.PTransform):
-    """In: baskets (iterables of items), `(key, basket)` pairs, or blocks, which pass through. Out: `BlockSource`."""
+    """In: baskets (iterables of items), or blocks, which pass through. Out: `BlockSource`.
+
+    `(key, basket)` pairs are refused unless the step that follows uses their keys, and says so with `keyed`.
+    """
+
+    def __init__(self, *, keyed: bool = False) -> None:
+        super().__init__()
+        self._keyed = keyed
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[BlockSource]:
         require_batch(baskets)
         if baskets.element_type in (BlockSource, Block):
             return baskets
-        return baskets | beam.ParDo(_BatchBaskets()).with_output_types(BlockSource)
-
-
-class _BatchBaskets(beam.DoFn):
-    def start_bundle(self) -> None:
-        self._builder = _BlockBuilder()
-
-    def process(self, basket: Any) -> Iterator[Any]:
-        if type(basket) is not list and isinstance(basket, BlockSource):  # An abstract class is slow to test for.
-            yield basket
-            return
-        self._builder.add(basket)
-        if len(self._builder.items) + len(self._builder.offsets) > _CELLS_PER_BLOCK:
-            yield self._builder.build()
-            self.start_bundle()
-
-    def finish_bundle(self) -> Iterator[Any]:
-        if len(self._builder.offsets) > 1:
-            yield at_bundle_end(self._builder.build())
-        self.start_bundle()
+        return baskets | accumulate(_BlockBuilder, BlockSource, self._keyed)

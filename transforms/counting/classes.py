@@ -36,7 +36,7 @@ class RowClasses(NamedTuple):
 
 
 class ColumnClasses(NamedTuple):
-    """Classes of dense prefixes, held as pieces of a bitmap for each of `items`. A class has those after its prefix."""
+    """Classes of dense prefixes, as pieces of a bitmap for each of `items`. A class has those after its prefix."""
 
     items: np.ndarray
     pieces: list[np.ndarray]
@@ -51,13 +51,17 @@ class ColumnClasses(NamedTuple):
         return {int(item): roaring.from_tids(tids_of(bits)) for item, bits in zip(self.items, columns, strict=True)}
 
 
-Classes = RowClasses | ColumnClasses
+GroupClasses = RowClasses | ColumnClasses
 
 
-def tid_lists_of(forms: Iterable[Classes]) -> Iterator[tuple[tuple[int, int], BitMap]]:
-    """Each pair of ranks that occurs in the classes, with its tid-list."""
+def tid_lists_of(forms: Iterable[GroupClasses]) -> Iterator[tuple[tuple[int, int], BitMap]]:
+    """Each pair of ranks that occurs in the classes, with its tid-list.
+
+    Every part of a split class holds the whole class, so only the group that has its first part lists it.
+    """
     for classes in forms:
-        prefixes, in_order = set(classes.tasks["prefix"].tolist()), list(classes.item_tid_lists().items())
+        prefixes = set(classes.tasks["prefix"][classes.tasks["first_second"] == 0].tolist())
+        in_order = list(classes.item_tid_lists().items())
         for position, (prefix, prefix_tids) in enumerate(in_order):
             for second, tids in in_order[position + 1 :] if prefix in prefixes else ():
                 if common := prefix_tids & tids:

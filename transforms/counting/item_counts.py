@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from transforms import text
 from transforms.counting.blocks import AsBlocks, BlockSource
-from transforms.counting.lookalikes import Twins, plain_forms, twins_among, warn_of
+from transforms.counting.lookalikes import Lookalikes, lookalikes_among, plain_forms, warn_of
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
@@ -19,9 +19,11 @@ from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
 from transforms.kernels.rows import count_cells
 from transforms.options import Threshold
 from transforms.runtime import progress
+from transforms.runtime.accumulating import Accumulator, accumulate, accumulated
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import Gather, at_bundle_end
-from transforms.runtime.shuffling import GroupBySlot, worker_count
+from transforms.runtime.elements import Gather
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import worker_count
 
 # Past this many names a table no longer fits the processor's cache, and sieving them first is quicker.
 MOST_NAMES_UNSIEVED = 200_000
@@ -50,6 +52,12 @@ class CountItems(beam.PTransform):
         first = blocks | "Count" >> _Round(threshold, may_sieve=threshold.is_given)
         second = blocks | "CountSieved" >> _Round(threshold, sieve=first)
         return (first, second) | "Rank" >> Gather(partial(_vocabulary_of, threshold), Vocabulary)
+
+
+def count_items(blocks: Iterable[BlockSource], threshold: Threshold) -> Vocabulary:
+    """`CountItems` for blocks that one worker can hold."""
+    parts = (part for _, part in accumulated(blocks, _ItemCounter, 1, False, None))
+    return _vocabulary_of(threshold, [_keep_frequent((0, parts), threshold, 1)])
 
 
 class CountCommonestFirst(beam.PTransform):
@@ -83,7 +91,7 @@ class _Round(beam.PTransform):
         shards, sieve = worker_count(blocks.pipeline), self._sieve and beam.pvalue.AsList(self._sieve)
         return (
             blocks
-            | "CountInBundles" >> beam.ParDo(_CountInBundle(shards, may_sieve=self._may_sieve), sieve)
+            | "CountInBundles" >> accumulate(_ItemCounter, tuple[int, _Counts], shards, self._may_sieve, sieve)
             | GroupBySlot()
             | "KeepFrequent" >> beam.Map(_keep_frequent, self._threshold, shards)
         )
@@ -98,7 +106,7 @@ class _Counts:
     baskets: int
     buckets: np.ndarray | None = None
     packed_names: tuple[np.ndarray, ...] = ()
-    twins: tuple[Twins, ...] = ()
+    lookalikes: tuple[Lookalikes, ...] = ()
     highest: int = 0
 
     @classmethod
@@ -123,22 +131,19 @@ def _extended(totals: np.ndarray, known: int, size: int) -> np.ndarray:
     return totals
 
 
-class _CountInBundle(beam.DoFn):
-    """Its side input is an earlier round's result, or None in the first round."""
+class _ItemCounter(Accumulator):
+    """From blocks to `(shard, _Counts)`. `earlier` is an earlier round's result, or None in the first round."""
 
-    def __init__(self, shards: int, *, may_sieve: bool = False) -> None:
-        self._shards, self._may_sieve = shards, may_sieve
-
-    def start_bundle(self) -> None:
-        self._dictionary: Dictionary | None = None
+    def __init__(self, shards: int, may_sieve: bool, earlier: list[_Counts] | None) -> None:
+        self._shards, self._may_sieve, self._earlier = shards, may_sieve, earlier
+        self._is_needed = earlier is None or any(shard.buckets is not None and len(shard.buckets) for shard in earlier)
+        self._dictionary = Dictionary(_sieve_of(earlier) if earlier and self._is_needed else None)
         self._bucket_counts: np.ndarray | None = None
         self._tallies, self._baskets, self._cells = np.empty(0, TALLY), 0, 0
 
-    def process(self, source: BlockSource, earlier: Any) -> Iterator[tuple[int, _Counts]]:
-        if earlier is not None and not any(shard.buckets is not None and len(shard.buckets) for shard in earlier):
+    def add(self, source: BlockSource) -> None:
+        if not self._is_needed:
             return
-        if self._dictionary is None:
-            self._dictionary = Dictionary(None if earlier is None else _sieve_of(earlier))
         known = len(self._dictionary)
         if self._may_sieve and known > MOST_NAMES_UNSIEVED:
             baskets = source.coded_by(buckets_of)
@@ -149,21 +154,17 @@ class _CountInBundle(beam.DoFn):
             baskets = source.coded_by(self._dictionary.add)
             self._tallies = _extended(self._tallies, known, len(self._dictionary))
             count_baskets(baskets, self._baskets, self._tallies)
-        if earlier is None:
+        if self._earlier is None:
             progress.READING.report(found=baskets.size)
         else:
-            progress.COUNTING_ITEMS.report(baskets.size, total=earlier[0].baskets)
+            progress.COUNTING_ITEMS.report(baskets.size, total=self._earlier[0].baskets)
         self._baskets += baskets.size
         self._cells += baskets.size + len(baskets.values)
-        if len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD:
-            yield from self._flush()
+        self.is_full = len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD
 
-    def finish_bundle(self) -> Iterator[Any]:
-        yield from map(at_bundle_end, self._flush())
-
-    def _flush(self) -> Iterator[tuple[int, _Counts]]:
+    def flush(self) -> Iterator[tuple[int, _Counts]]:
         """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
-        if self._dictionary is None:
+        if not self._is_needed:
             return
         for shard, codes in enumerate(_codes_by_shard(self._dictionary.texts, self._shards)):
             for start in range(0, len(codes) + 1, _NAMES_PER_PART):
@@ -172,7 +173,6 @@ class _CountInBundle(beam.DoFn):
             if self._bucket_counts is not None:
                 buckets = np.arange(shard, BUCKETS, self._shards, dtype=np.int32)
                 yield shard, _Counts(narrowed(self._bucket_counts[buckets]), 0, buckets)
-        self.start_bundle()
 
 
 def _shards_of(names: Texts, shards: int) -> np.ndarray:
@@ -219,8 +219,8 @@ def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, s
     is_own = _shards_of(dictionary.texts, shards) == shard[0]
     if not is_sieved:
         frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
-        twins = twins_among(dictionary.texts, counts >= min_count)
-        return replace(frequent, twins=twins, highest=int(counts.max(initial=0)))
+        lookalikes = lookalikes_among(dictionary.texts, counts >= min_count)
+        return replace(frequent, lookalikes=lookalikes, highest=int(counts.max(initial=0)))
     np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
     buckets = buckets[np.argsort(-bucket_counts[buckets], kind="stable")]
@@ -232,12 +232,15 @@ def _ranked(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
     named = [shard for shards in rounds for shard in shards if shard.buckets is None]
     names = pa.concat_arrays([text.strings([]), *(text.to_arrow(shard.names) for shard in named)])
     counts = np.concatenate([np.empty(0, np.int64), *(shard.counts for shard in named)])
-    highest = int(counts.max()) if len(counts) else max((shard.highest for shard in rounds[0]), default=0)
-    return replace(Vocabulary.ranking(names, counts, baskets, threshold.count_among(baskets)), highest_count=highest)
+    min_count = threshold.count_among(baskets)
+    # A bucket's count only bounds those of its items.
+    infrequent = min(max((shard.highest for shard in rounds[0]), default=0), min_count - 1)
+    highest = int(counts.max()) if len(counts) else infrequent
+    return replace(Vocabulary.ranking(names, counts, baskets, min_count), highest_count=highest)
 
 
 def _vocabulary_of(threshold: Threshold, *rounds: list[_Counts]) -> Vocabulary:
-    warn_of([twins for shards in rounds for shard in shards for twins in shard.twins])
+    warn_of([alike for shards in rounds for shard in shards for alike in shard.lookalikes])
     return _ranked(threshold, *rounds)
 
 

@@ -18,7 +18,8 @@ from transforms.kernels.tree_counts import BLOCK_CELLS, TreeCounter
 from transforms.runtime import progress
 from transforms.runtime.coding import batch_element
 from transforms.runtime.elements import at_bundle_end
-from transforms.runtime.shuffling import GroupBySlot, worker_count
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import worker_count
 
 COUNTING_ITEMSETS = progress.Stage("Counting itemsets")
 

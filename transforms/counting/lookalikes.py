@@ -1,4 +1,4 @@
-"""Twins: items that are counted apart, although a reader would take them for one."""
+"""Lookalikes: items that are counted apart, although a reader would take them for one."""
 
 import logging
 from collections import defaultdict
@@ -12,7 +12,7 @@ from transforms.errors import quoted
 from transforms.kernels.arrays import Texts
 from transforms.kernels.dictionary import Dictionary
 
-Twins = tuple[str, ...]
+Lookalikes = tuple[str, ...]
 
 
 def plain_forms(names: pa.Array) -> pa.Array:
@@ -22,23 +22,23 @@ def plain_forms(names: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
 
 
-def twins_among(names: Texts, is_frequent: np.ndarray) -> tuple[Twins, ...]:
+def lookalikes_among(names: Texts, is_frequent: np.ndarray) -> tuple[Lookalikes, ...]:
     """The sets of names that have one plain form, and of which one is frequent."""
     spelled = text.to_arrow(names)
     if not is_frequent.any() or (plain := plain_forms(spelled)).equals(spelled):
         return ()
     forms = Dictionary().add(*text.from_arrow(plain).spans)
     codes = np.flatnonzero((np.bincount(forms)[forms] > 1) & np.isin(forms, forms[is_frequent]))
-    twins = defaultdict(list)
+    lookalikes = defaultdict(list)
     for form, name in zip(forms[codes].tolist(), spelled.take(codes).to_pylist(), strict=True):
-        twins[form].append(name)
-    return tuple(tuple(sorted(spellings)) for spellings in twins.values())
+        lookalikes[form].append(name)
+    return tuple(tuple(sorted(spellings)) for spellings in lookalikes.values())
 
 
-def warn_of(twins: list[Twins]) -> None:
+def warn_of(lookalikes: list[Lookalikes]) -> None:
     """Once for each remedy."""
-    examples: dict[bool, Twins] = {}
-    for spellings in sorted(twins):
+    examples: dict[bool, Lookalikes] = {}
+    for spellings in sorted(lookalikes):
         examples.setdefault(len({name.lower() for name in spellings}) == 1, spellings)
     for by_case, spellings in examples.items():
         logging.getLogger(__name__).warning(

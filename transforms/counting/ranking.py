@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import apache_beam as beam
 import numpy as np
 
 from transforms.counting.blocks import AsBlocks, BlockSource
+from transforms.counting.layout import Layout
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.baskets import sorted_rows
 from transforms.kernels.bitmaps import columns_of
 from transforms.kernels.rows import widened
+from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import at_bundle_end
 
 # Small blocks are joined, since each costs a few calls for every group and dense item.
 _ENOUGH_BASKETS = 1 << 16
@@ -35,9 +35,10 @@ class RankedBlock:
     baskets: int
 
     @classmethod
-    def of(cls, baskets: Lists, vocabulary: Vocabulary) -> "RankedBlock":
-        rows = sorted_rows(baskets, len(vocabulary), vocabulary.first_dense)
-        return cls(narrowed(rows), columns_of(baskets, vocabulary.first_dense, len(vocabulary)), baskets.size)
+    def of(cls, baskets: Lists, layout: Layout) -> "RankedBlock":
+        item_count, first_dense = len(layout.vocabulary), layout.first_dense
+        rows = sorted_rows(baskets, item_count, first_dense)
+        return cls(narrowed(rows), columns_of(baskets, first_dense, item_count), baskets.size)
 
     @property
     def rows(self) -> np.ndarray:
@@ -47,34 +48,34 @@ class RankedBlock:
 class RankItems(beam.PTransform):
     """In: baskets, blocks, or ranked blocks, which pass through. Out: `RankedBlock`."""
 
-    def __init__(self, vocabulary: beam.PCollection[Vocabulary]) -> None:
+    def __init__(self, vocabulary: beam.PCollection[Vocabulary], *, whole_baskets: bool = False) -> None:
         super().__init__()
-        self._vocabulary = vocabulary
+        self._vocabulary, self._whole_baskets = vocabulary, whole_baskets
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[RankedBlock]:
         if baskets.element_type is RankedBlock:
             return baskets
-        return baskets | AsBlocks() | "Rank" >> beam.ParDo(_Rank(), beam.pvalue.AsSingleton(self._vocabulary))
+        rank = accumulate(Ranker, RankedBlock, beam.pvalue.AsSingleton(self._vocabulary), self._whole_baskets)
+        return baskets | AsBlocks() | "Rank" >> rank
 
 
-class _Rank(beam.DoFn):
-    def start_bundle(self) -> None:
+class Ranker(Accumulator):
+    """From blocks to `RankedBlock`s. With no frequent item, it reads nothing."""
+
+    def __init__(self, vocabulary: Vocabulary, whole_baskets: bool) -> None:
+        self._layout = Layout(vocabulary, whole_baskets)
         self._held: list[Lists] = []
         self._baskets = self._cells = 0
 
-    def process(self, source: BlockSource, vocabulary: Vocabulary) -> Iterator[RankedBlock]:
-        baskets, self._vocabulary = source.coded_by(vocabulary.dictionary.find), vocabulary
+    def add(self, source: BlockSource) -> None:
+        if not len(self._layout.vocabulary):
+            return
+        baskets = source.coded_by(self._layout.vocabulary.dictionary.find)
         self._held.append(Lists(baskets.offsets, baskets.values.copy()))  # Frees the room of the infrequent.
         self._baskets += baskets.size
         self._cells += len(baskets.values)
-        if self._baskets >= _ENOUGH_BASKETS or self._cells >= _ENOUGH_CELLS:
-            yield self._flush()
+        self.is_full = self._baskets >= _ENOUGH_BASKETS or self._cells >= _ENOUGH_CELLS
 
-    def finish_bundle(self) -> Iterator[Any]:
+    def flush(self) -> Iterator[RankedBlock]:
         if self._baskets:
-            yield at_bundle_end(self._flush())
-
-    def _flush(self) -> RankedBlock:
-        baskets = Lists.joining(self._held)
-        self.start_bundle()
-        return RankedBlock.of(baskets, self._vocabulary)
+            yield RankedBlock.of(Lists.joining(self._held), self._layout)

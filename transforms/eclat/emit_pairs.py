@@ -7,17 +7,17 @@ import apache_beam as beam
 import numpy as np
 
 from transforms.counting import roaring
-from transforms.counting.classes import Classes, ColumnClasses, RowClasses, tid_lists_of
+from transforms.counting.classes import ColumnClasses, GroupClasses, RowClasses, tid_lists_of
 from transforms.counting.ranking import RankedBlock, RankItems
 from transforms.counting.vocabulary import Vocabulary
 from transforms.eclat.plan import Plan
 from transforms.kernels.arrays import narrowed
 from transforms.kernels.rows import cut_rows
 from transforms.runtime import progress
-from transforms.runtime.coding import batch_element
+from transforms.runtime.coding import shuffled_element
 
 
-@batch_element
+@shuffled_element
 @dataclass(frozen=True, eq=False)
 class PairBatch:
     """Every (pair, tid) of one block whose prefix is in one group, packed.
@@ -48,19 +48,20 @@ class EmitPairs(beam.PTransform):
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[tuple[int, PairBatch]]:
         if baskets.element_type is not RankedBlock:
             baskets = baskets | RankItems(self._plan | "Vocabulary" >> beam.Map(_vocabulary_of))
-        return baskets | "Pack" >> beam.FlatMap(_pack, beam.pvalue.AsSingleton(self._plan))
+        return baskets | "Pack" >> beam.FlatMap(pack, beam.pvalue.AsSingleton(self._plan))
 
 
 def _vocabulary_of(plan: Plan) -> Vocabulary:
     return plan.vocabulary
 
 
-def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
+def pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
+    """The pairs of one block, for each group."""
     if not plan.tasks:
         return
     progress.PLANNING.report(block.baskets, total=plan.vocabulary.baskets)
-    first_column, whole = min(plan.first_columns), plan.vocabulary.keeps_baskets_whole
-    tid_lists = roaring.packed(block.columns[first_column - plan.vocabulary.first_dense :])
+    first_column, whole = min(plan.first_columns), plan.layout.whole_baskets
+    tid_lists = roaring.packed(block.columns[first_column - plan.layout.first_dense :])
     for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks), whole=whole)):
         own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
         # An item that is always alone has no rows, yet may be closed.
@@ -68,10 +69,10 @@ def _pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
             yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
 
 
-def unpack(batches: list[PairBatch], plan: Plan) -> list[Classes]:
+def unpack(batches: list[PairBatch], plan: Plan) -> list[GroupClasses]:
     """Joins one group's batches. Tids are numbered only now, in the order in which the batches came."""
     group, item_count = batches[0].group, len(plan.vocabulary)
-    classes: list[Classes] = []
+    classes: list[GroupClasses] = []
     if len(tasks := plan.sparse_tasks(group)):
         classes.append(RowClasses([batch.rows for batch in batches], plan.vocabulary.counts, tasks))
     if len(tasks := plan.dense_tasks(group)):

@@ -1,8 +1,8 @@
 """The shuffle of the paper's redistribution step, and the groups that come out of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import apache_beam as beam
@@ -11,15 +11,13 @@ from pyroaring import AbstractBitMap, BitMap
 
 from transforms import text
 from transforms.counting import roaring
-from transforms.counting.classes import Classes, ColumnClasses, tid_lists_of
-from transforms.counting.vocabulary import Vocabulary
+from transforms.counting.classes import ColumnClasses, GroupClasses, tid_lists_of
+from transforms.counting.vocabulary import ItemNames
 from transforms.eclat.emit_pairs import PairBatch, unpack
-from transforms.eclat.plan import Plan
+from transforms.eclat.plan import Assignment, Plan
 from transforms.errors import UserError, quoted
 from transforms.kernels.bitmaps import mark_tids, width_of
-from transforms.kernels.families import Families
-from transforms.kernels.search import Search, whole_classes
-from transforms.kernels.targets import Limits
+from transforms.kernels.search import whole_classes
 from transforms.option_types import whole_number
 from transforms.options import Threshold
 from transforms.runtime.coding import batch_element, bytes_in
@@ -31,19 +29,19 @@ from transforms.runtime.shuffling import GroupBySlot
 class TidListGroup:
     """All that is needed to mine one group's classes.
 
-    Iterating gives `((prefix, second), BitMap)` for each frequent pair. Tids can be compared within a class only.
+    Iterating gives `((prefix, second), BitMap)` for each frequent pair. Tids can be compared within a class only, so
+    a class that was split among groups is listed whole, by the group that has its first part.
     """
 
-    vocabulary: Vocabulary
-    classes: list[Classes]
-    number: int = 0
-    weight: float = 0.0
+    vocabulary: ItemNames
+    min_count: int
+    classes: list[GroupClasses]
+    assignment: Assignment = field(default_factory=Assignment)
     shuffled_bytes: int = 0
-    min_length: int = 2  # Shorter itemsets are found elsewhere.
-    bar: int = 0  # So many itemsets reach this count that rarer ones are not wanted.
-    found: Sequence[Families] = ()  # What a trial search has made of classes that are now gone.
-    trial_seconds: float = 0.0
-    task_shares: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))  # As in `Plan`.
+
+    @property
+    def number(self) -> int:
+        return self.assignment.group
 
     @classmethod
     def from_tid_lists(
@@ -58,29 +56,13 @@ class TidListGroup:
                 raise UserError(f"The pair {quoted(prefix)}, {quoted(second)} repeats an item, or is in two classes.")
             by_prefix[prefix][second] |= BitMap(tids)
         ranks = {name: rank for rank, name in enumerate(sorted({*by_prefix}.union(*by_prefix.values())))}
-        vocabulary = Vocabulary(text.strings([*ranks]), np.zeros(len(ranks), np.int64), baskets, min_count)
-        return cls(vocabulary, [_class_of(prefix, seconds, ranks) for prefix, seconds in by_prefix.items()])
-
-    def share_before(self, prefix: int) -> float:
-        """How much of the plan's weight lies in this group's classes of rarer prefixes, which are mined first."""
-        prefixes, shares = self.task_shares
-        return float(shares[: np.searchsorted(prefixes, prefix)].sum())
-
-    def searches_from_commonest(self, limits: Limits) -> list[Search]:
-        """The classes of the commonest items are the smallest, and raise a bar the most."""
-        return [classes.search(limits) for classes in reversed(self._with_tasks(slice(None, None, -1)))]
-
-    def sampled(self, stride: int) -> Self:
-        """With one in every `stride` of its classes, which must be whole."""
-        return replace(self, classes=self._with_tasks(slice(stride // 2, None, stride)))
-
-    def _with_tasks(self, kept: slice) -> list[Classes]:
-        return [some._replace(tasks=some.tasks[kept].copy()) for some in self.classes if len(some.tasks[kept])]
+        vocabulary = ItemNames(text.strings([*ranks]), baskets)
+        return cls(vocabulary, min_count, [_class_of(prefix, seconds, ranks) for prefix, seconds in by_prefix.items()])
 
     def __iter__(self) -> Iterator[tuple[tuple[str, str], BitMap]]:
         names = self.vocabulary.names.to_pylist()
         for (prefix, second), tids in tid_lists_of(self.classes):
-            if len(tids) >= self.vocabulary.min_count:
+            if len(tids) >= self.min_count:
                 yield (names[prefix], names[second]), tids
 
 
@@ -103,10 +85,11 @@ class GroupTidLists(beam.PTransform):
         self._plan = plan
 
     def expand(self, pairs: beam.PCollection[tuple[int, PairBatch]]) -> beam.PCollection[TidListGroup]:
-        return pairs | GroupBySlot() | "Assemble" >> beam.Map(_assemble, beam.pvalue.AsSingleton(self._plan))
+        return pairs | GroupBySlot() | "Assemble" >> beam.Map(assemble, beam.pvalue.AsSingleton(self._plan))
 
 
-def _assemble(keyed: tuple[int, Iterable[PairBatch]], plan: Plan) -> TidListGroup:
-    group, batches = keyed[0], list(keyed[1])
-    classes, weight = unpack(batches, plan), float(plan.weights[group])
-    return TidListGroup(plan.vocabulary, classes, group, weight, bytes_in(batches), task_shares=plan.task_shares(group))
+def assemble(keyed: tuple[int, Iterable[PairBatch]], plan: Plan) -> TidListGroup:
+    group, batches, vocabulary = keyed[0], list(keyed[1]), plan.vocabulary
+    return TidListGroup(
+        vocabulary, vocabulary.min_count, unpack(batches, plan), plan.assignment(group), bytes_in(batches)
+    )

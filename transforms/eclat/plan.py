@@ -2,12 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from transforms.counting.layout import Layout
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists
+from transforms.kernels.search import whole_classes
 from transforms.runtime.coding import batch_element
+
+_TRUSTED_QUANTILE = 0.9
+
+
+class Assignment(NamedTuple):
+    """One group's part of a plan: the prefix of each of its tasks, rising, and each one's share of all work."""
+
+    group: int = 0
+    weight: float = 0.0
+    prefixes: np.ndarray = np.empty(0)
+    shares: np.ndarray = np.empty(0)
+
+    def share_before(self, prefix: float) -> float:
+        """The share of the classes of rarer prefixes, which are mined first."""
+        return float(self.shares[: np.searchsorted(self.prefixes, prefix)].sum())
 
 
 @batch_element
@@ -18,35 +36,52 @@ class Plan:
     `task_weights` mirrors `tasks`, and `predicted_bytes` has an entry for each group. No group is empty.
     """
 
-    vocabulary: Vocabulary
+    layout: Layout
     tasks: list[np.ndarray]
     task_weights: list[np.ndarray]
     predicted_bytes: np.ndarray
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Of each group."""
+        """The predicted weight of each group."""
         return np.array([weights.sum() for weights in self.task_weights])
 
-    def task_shares(self, group: int) -> tuple[np.ndarray, np.ndarray]:
-        """The prefix of each of the group's tasks, rising, and its share of all groups' weight."""
-        return self.tasks[group]["prefix"], self.task_weights[group] / (self.weights.sum() or 1)
+    @classmethod
+    def of_one_group(cls, layout: Layout) -> "Plan":
+        """Every class in one group, which takes no pair counts to plan."""
+        tasks = whole_classes(np.arange(len(layout.vocabulary)))
+        return cls(layout, [tasks], [np.ones(len(tasks))], np.array([layout.ranked_bytes]))
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.layout.vocabulary
+
+    def assignment(self, group: int) -> Assignment:
+        return Assignment(group, float(self.weights[group]), self.tasks[group]["prefix"], self._shares[group])
+
+    @cached_property
+    def _shares(self) -> list[np.ndarray]:
+        """For showing progress. A vast prediction is usually wrong, and would make all other work look like none."""
+        most = np.quantile(np.concatenate(self.task_weights), _TRUSTED_QUANTILE)
+        weights = [np.minimum(own, most) for own in self.task_weights]
+        total = sum(own.sum() for own in weights) or 1
+        return [own / total for own in weights]
 
     def prefixes(self, group: int) -> list[str]:
         """The items whose classes the group mines, in whole or in part."""
         return self.vocabulary.names.take(np.unique(self.tasks[group]["prefix"])).to_pylist()
 
     def sparse_tasks(self, group: int) -> np.ndarray:
-        return self.tasks[group][self.tasks[group]["prefix"] < self.vocabulary.first_dense]
+        return self.tasks[group][self.tasks[group]["prefix"] < self.layout.first_dense]
 
     def dense_tasks(self, group: int) -> np.ndarray:
-        return self.tasks[group][self.tasks[group]["prefix"] >= self.vocabulary.first_dense]
+        return self.tasks[group][self.tasks[group]["prefix"] >= self.layout.first_dense]
 
     @cached_property
     def first_columns(self) -> list[int]:
         """For each group, the first dense item whose bitmap it needs. It needs all later ones too."""
-        if self.vocabulary.keeps_baskets_whole:
-            return [self.vocabulary.first_dense] * len(self.tasks)
+        if self.layout.whole_baskets:
+            return [self.layout.first_dense] * len(self.tasks)
         return [int(self.dense_tasks(g)["prefix"].min(initial=len(self.vocabulary))) for g in range(len(self.tasks))]
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from transforms.counting.layout import Layout
 from transforms.counting.pair_counts import PairCounts
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels import costs
@@ -29,11 +30,11 @@ def paper_weights(pairs: PairCounts) -> np.ndarray:
     return parts
 
 
-def cost_weights(pairs: PairCounts, vocabulary: Vocabulary) -> np.ndarray:
+def cost_weights(pairs: PairCounts, layout: Layout) -> np.ndarray:
     """A part for each pair, weighed in predicted nanoseconds."""
-    starts = run_starts(pairs.prefixes)
+    vocabulary, starts = layout.vocabulary, run_starts(pairs.prefixes)
     offsets, prefixes = np.append(starts, len(pairs.prefixes)), pairs.prefixes[starts]
-    as_rows, sizes, counts = prefixes < vocabulary.first_dense, np.diff(offsets), vocabulary.counts[prefixes]
+    as_rows, sizes, counts = prefixes < layout.first_dense, np.diff(offsets), vocabulary.counts[prefixes]
     from_rows = _cost_from_rows(counts, pairs.class_cells[starts])
     vectors = vocabulary.baskets / 512
     from_columns = vectors * ((len(vocabulary) - prefixes) * costs.FAST_VECTOR + sizes * costs.FAST_COMPRESSED_VECTOR)
@@ -55,14 +56,15 @@ def _rarities(pairs: PairCounts, vocabulary: Vocabulary, starts: np.ndarray) -> 
     )
 
 
-def with_every_item(parts: np.ndarray, vocabulary: Vocabulary, balance: str) -> np.ndarray:
+def with_every_item(parts: np.ndarray, layout: Layout, balance: str) -> np.ndarray:
     """With whole baskets an item needs a class even if it starts no pair, and each class holds earlier items too."""
+    vocabulary = layout.vocabulary
     added = np.zeros(len(missing := np.setdiff1d(np.arange(len(vocabulary)), parts["prefix"])), PART)
     added["prefix"] = missing
     parts = np.concatenate([parts, added])
     counts = vocabulary.counts[parts["prefix"]]
     parts["cells"] = np.maximum(parts["cells"], counts * (2 + vocabulary.counts.sum() / max(vocabulary.baskets, 1)))
-    if balance == "cost" and vocabulary.first_dense:
+    if balance == "cost" and layout.first_dense:
         parts["set_up"] = _cost_from_rows(counts, parts["cells"])
     return parts
 

@@ -24,7 +24,8 @@ from transforms.io.tabular.rows import RowSource
 from transforms.io.text.lines import numbered
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather, at_bundle_end
-from transforms.runtime.shuffling import GroupBySlot, worker_count
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import worker_count
 
 _TALLY = "tally"
 

@@ -54,7 +54,7 @@ class FromTable(BasketReader):
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         # Only handles may enter the graph: a pickled slice would hold a copy of its whole column.
         coder = BatchCoder()
-        handles = [coder.encode(rows) for rows in _slices(self._table, 0)]
+        handles = [coder.lend(rows) for rows in _slices(self._table, 0)]
         return start | beam.Impulse() | "Slice" >> beam.FlatMap(_decoded, handles, coder) | SpreadPieces()
 
 

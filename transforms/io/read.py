@@ -17,7 +17,8 @@ from transforms.io.input_options import InputOptions
 from transforms.io.splitting import BLOCK_BYTES, Splitter, type_of
 from transforms.option_types import split_options
 from transforms.runtime import progress
-from transforms.runtime.shuffling import GroupBySlot, worker_count
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import worker_count
 
 _LEAST_BLOCK_BYTES = 1 << 16
 

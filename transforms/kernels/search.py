@@ -62,6 +62,7 @@ class Search:
         size = root["stop"] = root["witness_stop"] = len(extensions)
         self._stack, self._tasks, self.limits = np.empty(size + 2, NODE), tasks, limits
         self._stack[_ROOT] = root
+        self.prefix = 0  # Of the class that the search has come to.
         indexed_by_item = 1 + size if root["as_rows"] else 1
         self._arenas = Arenas(
             extensions=grown(extensions, 4 * size, size),
@@ -113,7 +114,10 @@ class Search:
         (progress,) = progresses
         self._stack[_ROOT]["next"] = 0
         while progress["depth"] != _DONE:
-            yield found.first(_advance(self._stack, self._arenas, self._tasks, self.limits, progresses, found))
+            size = _advance(self._stack, self._arenas, self._tasks, self.limits, progresses, found)
+            if len(self._tasks):
+                self.prefix = int(self._arenas.extensions["item"][self._tasks["prefix"][progress["first_task"]]])
+            yield found.first(size)
             self._grow_arenas(progress)
 
     def _grow_arenas(self, progress: Progress) -> None:

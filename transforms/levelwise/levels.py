@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 import numpy as np
 
+from transforms.counting.layout import Layout
 from transforms.counting.pair_counts import PairCounts
 from transforms.counting.ranking import RankedBlock
 from transforms.counting.vocabulary import Vocabulary
@@ -19,9 +20,10 @@ from transforms.kernels.rows import cut_rows, with_items
 from transforms.options import Selection
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import progress
-from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import at_bundle_end
-from transforms.runtime.shuffling import GroupBySlot, engine_of, worker_count
+from transforms.runtime.accumulating import Accumulate, Accumulator
+from transforms.runtime.coding import batch_element, shuffled_element
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.runtime.workers import engine_of, worker_count
 
 DEEPEST_LEVEL = 20
 # Flink's planner walks every path through a graph, and each level more than doubles their number.
@@ -139,52 +141,48 @@ class CountCandidates(beam.PTransform):
 
     def expand(self, blocks: beam.PCollection[RankedBlock]) -> Any:
         sides = beam.pvalue.AsList(self._candidates), beam.pvalue.AsSingleton(self._vocabulary)
-        counted = blocks | "Count" >> beam.ParDo(_CountInBundle(), *sides).with_outputs("blocks", main="counts")
+        counted = blocks | "Count" >> beam.ParDo(Accumulate(_CandidateCounter), *sides).with_outputs(
+            "blocks", main="counts"
+        )
         counted.counts.element_type, counted.blocks.element_type = beam.typehints.KV[int, _Counts], RankedBlock
         return counted.counts | GroupBySlot() | "KeepFrequent" >> beam.Map(_keep_frequent, *sides), counted.blocks
 
 
-@batch_element
+@shuffled_element
 @dataclass(frozen=True, eq=False)
 class _Counts:
     first: int
     counts: np.ndarray
 
 
-class _CountInBundle(beam.DoFn):
-    def start_bundle(self) -> None:
-        self._counts: dict[int, np.ndarray] = {}
-        self._baskets = 0
+class _CandidateCounter(Accumulator):
+    """From ranked blocks to `(shard, _Counts)`, and to the blocks for the next level."""
 
-    def process(self, block: RankedBlock, parts: list[Candidates], vocabulary: Vocabulary) -> Iterator[Any]:
-        if not parts:
-            return
-        if not self._counts:
-            self._counts = {part.shard: np.zeros(part.runs.itemset_count, np.int32) for part in parts}
-            self._is_used, is_prefix = np.zeros(len(vocabulary), bool), np.zeros(len(vocabulary), bool)
-            for part in parts:
-                self._is_used[part.runs.prefixes] = self._is_used[part.runs.lasts.values] = True
-                is_prefix[part.classes.firsts[part.classes.firsts < vocabulary.first_dense]] = True
-            self._prefixes = Lists.of(is_prefix, np.zeros(is_prefix.sum()))
-
-        (rows,) = cut_rows(with_items(block.rows, self._is_used), self._prefixes, 1)
+    def __init__(self, parts: list[Candidates], vocabulary: Vocabulary) -> None:
+        self._parts, self._vocabulary, self._first_dense = parts, vocabulary, Layout(vocabulary).first_dense
+        self._counts, self._baskets = {part.shard: np.zeros(part.runs.itemset_count, np.int32) for part in parts}, 0
+        self._is_used, is_prefix = np.zeros((2, len(vocabulary)), bool)
         for part in parts:
-            count_in_rows(part.classes, vocabulary.first_dense, rows, len(vocabulary), self._counts[part.shard])
-            count_in_columns(part.classes, vocabulary.first_dense, block.columns, self._counts[part.shard])
-        parts[0].stage.report(block.baskets, total=vocabulary.baskets)
-        yield beam.pvalue.TaggedOutput("blocks", RankedBlock(narrowed(rows), block.columns, block.baskets))
+            self._is_used[part.runs.prefixes] = self._is_used[part.runs.lasts.values] = True
+            is_prefix[part.classes.firsts[part.classes.firsts < self._first_dense]] = True
+        self._prefixes = Lists.of(is_prefix, np.zeros(is_prefix.sum()))
+
+    def add(self, block: RankedBlock) -> Iterator[Any]:
+        if not self._parts:
+            return
+        (rows,) = cut_rows(with_items(block.rows, self._is_used), self._prefixes, 1)
+        for part in self._parts:
+            count_in_rows(part.classes, self._first_dense, rows, len(self._vocabulary), self._counts[part.shard])
+            count_in_columns(part.classes, self._first_dense, block.columns, self._counts[part.shard])
+        self._parts[0].stage.report(block.baskets, total=self._vocabulary.baskets)
         self._baskets += block.baskets
-        if self._baskets > _MOST_BASKETS_HELD:
-            yield from self._flush()
+        self.is_full = self._baskets > _MOST_BASKETS_HELD
+        yield beam.pvalue.TaggedOutput("blocks", RankedBlock(narrowed(rows), block.columns, block.baskets))
 
-    def finish_bundle(self) -> Iterator[Any]:
-        yield from map(at_bundle_end, self._flush())
-
-    def _flush(self) -> Iterator[tuple[int, _Counts]]:
+    def flush(self) -> Iterator[tuple[int, _Counts]]:
         for shard, counts in self._counts.items():
             for first in range(0, len(counts), _COUNTS_PER_PART):
                 yield shard, _Counts(first, narrowed(counts[first : first + _COUNTS_PER_PART]))
-        self.start_bundle()
 
 
 def _keep_frequent(keyed: tuple[int, Iterable[_Counts]], parts: list[Candidates], vocabulary: Vocabulary) -> Level:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from transforms.counting.vocabulary import Vocabulary
-from transforms.kernels.arrays import Lists
+from transforms.counting.vocabulary import ItemNames, Vocabulary
+from transforms.kernels.arrays import Lists, narrowed
 from transforms.results.tables import ITEMS, Order, ResultBatch, Table, list_ranks
 from transforms.runtime.coding import batch_element
 
@@ -31,27 +32,39 @@ beam.coders.registry.register_coder(Itemset, beam.coders.RowCoder)
 class ItemsetBatch(ResultBatch):
     """Itemsets as lists of ranks in no fixed order, with their counts. Iterating gives `Itemset` rows."""
 
-    vocabulary: Vocabulary
+    vocabulary: ItemNames
     items: Lists
     counts: np.ndarray
 
     @classmethod
-    def found(cls, vocabulary: Vocabulary, items: Lists, counts: np.ndarray) -> Self:
-        """Adds the required items, which the search leaves out."""
-        if extra := len(vocabulary.required):
-            ranks = np.tile(np.arange(len(vocabulary), len(vocabulary) + extra), items.size)
-            items = Lists.of(items.lengths + extra, np.insert(items.values, items.offsets[1:].repeat(extra), ranks))
-        return cls(vocabulary.with_required, items, counts)
+    def of_single_items(cls, vocabulary: Vocabulary) -> Self:
+        return cls(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
 
     @classmethod
-    def of_single_items(cls, vocabulary: Vocabulary) -> Self:
-        return cls.found(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
+    def joining(cls, batches: Sequence["ItemsetBatch"]) -> Self:
+        """The batches must share their ranks."""
+        vocabulary = batches[0].vocabulary
+        for other in {batch.vocabulary for batch in batches} - {vocabulary}:
+            names = pc.if_else(pc.equal(vocabulary.names, ""), other.names, vocabulary.names)
+            vocabulary = ItemNames(names, vocabulary.baskets)
+        items, counts = [batch.items for batch in batches], [batch.counts for batch in batches]
+        return cls(vocabulary, Lists.joining(items), np.concatenate(counts))
 
     def __len__(self) -> int:
         return len(self.counts)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the names that are in use travel."""
+        is_used = np.zeros(len(self.vocabulary), bool)
+        is_used[self.items.values] = True
+        names = np.packbits(is_used), self.vocabulary.names.filter(is_used), len(is_used), self.vocabulary.baskets
+        return _unpacked, (*map(narrowed, (self.items.lengths, self.items.values, self.counts)), *names)
+
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.vocabulary, self.items.take(rows), self.counts[rows])
+
+    def where(self, is_kept: np.ndarray) -> Self:
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     def by_length(self) -> Counter[int]:
         return +Counter(dict(enumerate(np.bincount(self.items.lengths).tolist())))
@@ -62,6 +75,20 @@ class ItemsetBatch(ResultBatch):
 
     def __iter__(self) -> Iterator[Itemset]:
         return map(Itemset, *self.columns())
+
+
+def _unpacked(
+    lengths: np.ndarray,
+    ranks: np.ndarray,
+    counts: np.ndarray,
+    used: np.ndarray,
+    names: pa.Array,
+    size: int,
+    baskets: int,
+) -> ItemsetBatch:
+    is_used = np.unpackbits(used, count=size).view(bool)
+    every_name = names.take(pa.array(np.cumsum(is_used) - 1, mask=~is_used)).fill_null("")
+    return ItemsetBatch(ItemNames(every_name, baskets), Lists.of(lengths, ranks), counts.astype(np.int64))
 
 
 ITEMSETS = Table(

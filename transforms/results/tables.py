@@ -99,3 +99,12 @@ def list_ranks(lists: Lists) -> np.ndarray:
     ranks = np.zeros(lists.size, np.int64)
     ranks[order[1:]] = np.cumsum(np.diff(lines[order], axis=0).any(axis=1))
     return ranks
+
+
+def holds_all(lists: Lists, values: Iterable[int]) -> np.ndarray:
+    holds = np.ones(lists.size, bool)
+    for value in values:
+        holds_value = np.zeros(lists.size, bool)
+        holds_value[np.searchsorted(lists.offsets, np.flatnonzero(lists.values == value), side="right") - 1] = True
+        holds &= holds_value
+    return holds

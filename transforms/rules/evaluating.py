@@ -31,7 +31,7 @@ class EvaluateRules(beam.PTransform):
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection:
         hide = beam.Map(_trials, beam.pvalue.AsSingleton(self._index), self._ranking).with_output_types(dict)
-        return (baskets | AsBlocks() | "HideEachItem" >> hide,) | "Summarise" >> Gather(_summary_of, dict)
+        return (baskets | AsBlocks(keyed=True) | "HideEachItem" >> hide,) | "Summarise" >> Gather(_summary_of, dict)
 
 
 def _trials(source: BlockSource, index: RuleIndex, ranking: ListOptions) -> Any:

@@ -143,7 +143,7 @@ class RecommendBatches(beam.PTransform):
 
     def expand(self, baskets: beam.PCollection) -> Any:
         search = beam.FlatMap(_recommend, beam.pvalue.AsSingleton(self._index), self._ranking)
-        found = baskets | AsBlocks() | "Search" >> search.with_outputs("tallies", main="batches")
+        found = baskets | AsBlocks(keyed=True) | "Search" >> search.with_outputs("tallies", main="batches")
         found.batches.element_type = RecommendationBatch
         return found.batches, found.tallies
 

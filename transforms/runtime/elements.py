@@ -2,20 +2,22 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
 from apache_beam.transforms.window import GlobalWindows
-from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.errors import UserError, printable
 
 _ROWS_PER_BATCH = 1 << 16
 
 
-def at_bundle_end(value: Any) -> WindowedValue:
-    """What `finish_bundle` must yield in place of a plain value."""
+def at_bundle_end(value: Any) -> Any:
+    """What `finish_bundle` must yield in place of a plain or tagged value."""
+    if isinstance(value, beam.pvalue.TaggedOutput):
+        return beam.pvalue.TaggedOutput(value.tag, at_bundle_end(value.value))
     return GlobalWindows.windowed_value(value)
 
 
@@ -54,16 +56,22 @@ def _as_columns(rows: Any, schema: pa.Schema) -> Any:
 
 
 class Gather(beam.PTransform):
-    """Calls `function` once, with a list for each PCollection of the input tuple. They are small, and may be empty."""
+    """Calls `function` once, with a list for each of a tuple of inputs. They are small, and may be empty.
 
-    def __init__(self, function: Callable[..., Any], output_type: type) -> None:
+    An input is a PCollection, or a tuple of them whose elements make one list.
+    """
+
+    def __init__(self, function: Callable[..., Any], output_type: Any) -> None:
         super().__init__()
         self._function, self._output_type = function, output_type
 
     def expand(self, inputs: Any) -> beam.PCollection:
-        call = beam.Map(_call, self._function, *map(beam.pvalue.AsList, inputs))
-        return inputs[0].pipeline | beam.Impulse() | "Call" >> call.with_output_types(self._output_type)
+        parts = [one if isinstance(one, tuple) else (one,) for one in inputs]
+        every = [*chain.from_iterable(parts)]
+        call = beam.Map(_call, self._function, [*map(len, parts)], *map(beam.pvalue.AsList, every))
+        return every[0].pipeline | beam.Impulse() | "Call" >> call.with_output_types(self._output_type)
 
 
-def _call(_: bytes, function: Any, *lists: Any) -> Any:
-    return function(*lists)
+def _call(_: bytes, function: Any, sizes: Any, *lists: Any) -> Any:
+    remaining = iter(lists)
+    return function(*([*chain.from_iterable(islice(remaining, size))] for size in sizes))

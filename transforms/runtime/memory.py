@@ -1,17 +1,54 @@
-"""Stops a job whose workers are all in this process, with advice, before it has used up the memory."""
+"""How a job shares out its memory, and the guard that stops one in this process before the machine runs out."""
 
 import contextlib
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transforms.errors import UserError
+import apache_beam as beam
 
+from transforms.errors import UserError
+from transforms.runtime.workers import engine_of, worker_count
+
+_LIBRARIES = 400 << 20  # Python, Beam, Arrow, the kernels, and their buffers.
+_DEFAULT_ON_WORKERS = 2 << 30
 # Smaller amounts are not worth a look at the system, and the reserve covers them.
 _STEP = 64 << 20
 _RESERVE = 2 * _STEP
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The `total` bytes that a process may take, in which `threads` workers run at once."""
+
+    total: int
+    threads: int = 1
+
+    @classmethod
+    def of(cls, pipeline: beam.Pipeline, total: int | None) -> "Budget":
+        if engine_of(pipeline) == "FnApi":
+            return cls.in_process(total, worker_count(pipeline))
+        return cls(total or _DEFAULT_ON_WORKERS)
+
+    @classmethod
+    def in_process(cls, total: int | None, threads: int) -> "Budget":
+        return cls(total or int(min(_machine_memory(), _container_limit()) // 2), threads)
+
+    @property
+    def for_data(self) -> int:
+        return max(self.total - _LIBRARIES, self.total // 4)
+
+    @property
+    def for_batches(self) -> int:
+        """What may wait in memory between two stages."""
+        return self.for_data // 4
+
+    @property
+    def for_each_worker(self) -> int:
+        return (self.for_data - self.for_batches) // self.threads
 
 
 @dataclass
@@ -69,6 +106,14 @@ def _check() -> None:
         raise _too_big(
             f" It holds {process.rss / 1e9:.1f} GB and needs more than the {max(free, 0) / 1e9:.1f} GB left."
         )
+
+
+def _machine_memory() -> int:
+    if hasattr(os, "sysconf"):  # psutil is slow to import.
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    import psutil
+
+    return psutil.virtual_memory().total
 
 
 def _container_limit() -> float:

@@ -1,8 +1,12 @@
-"""Tells a listener in this process how far a job has come. With none, as on a cluster's workers, it does nothing."""
+"""Tells how far a job has come: to a listener in this process, and to the engine as Beam metrics."""
 
 import contextlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+from apache_beam.metrics import Metrics
+
+_MOST_METRIC_STEP = 1 << 40  # Metrics have 64 bits, and itemsets that are only counted may need more.
 
 Listener = Callable[["Stage", float, float, int], None]
 
@@ -17,6 +21,8 @@ class Stage(NamedTuple):
 
     def report(self, done: float = 0, *, total: float = 0, found: int = 0) -> None:
         """`done` and `found` add to what all workers have reported. `total` is the stage's whole work, if known."""
+        if found and self.finds:
+            Metrics.counter("mreclat", f"{self.finds}s").inc(min(found, _MOST_METRIC_STEP))
         for listener in _listeners:
             listener(self, done, total, found)
 

@@ -2,51 +2,16 @@
 
 import functools
 import itertools
-import os
-import re
 from collections.abc import Callable
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import (
-    DirectOptions,
-    FlinkRunnerOptions,
-    PipelineOptions,
-    SparkRunnerOptions,
-    WorkerOptions,
-)
 from apache_beam.typehints import trivial_inference
+
+from transforms.runtime.workers import engine_of, worker_count
 
 _KEY_BITS = 32
 _WORD = 0xFFFFFFFF
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def worker_count(pipeline: beam.Pipeline) -> int:
-    """How many bundles the pipeline's engine runs at once."""
-    options = pipeline.options
-    match engine_of(pipeline):
-        case "Flink":
-            parallelism = options.view_as(FlinkRunnerOptions).parallelism
-            return parallelism if parallelism > 0 else usable_cores()
-        case "Spark":
-            return spark_partitions(options)
-        case "Dataflow":
-            return _dataflow_cores(options.view_as(WorkerOptions))
-    return options.view_as(DirectOptions).direct_num_workers or usable_cores()
-
-
-def spark_partitions(options: PipelineOptions) -> int:
-    """Beam has no such option for Spark, so Flink's `--parallelism` serves. Without it, a local master's threads do."""
-    if (parallelism := options.view_as(FlinkRunnerOptions).parallelism) > 0:
-        return parallelism
-    master = options.view_as(SparkRunnerOptions).spark_master_url
-    if threads := re.match(r"local\[(\d+)", master):
-        return int(threads[1])
-    return 1 if master == "local" else usable_cores()
 
 
 class GroupBySlot(beam.PTransform):
@@ -71,18 +36,6 @@ class GroupBySlot(beam.PTransform):
             | beam.GroupByKey()
         )
         return grouped | "RestoreKeys" >> beam.Map(_with_own_key).with_output_types(grouped.element_type)
-
-
-def engine_of(pipeline: beam.Pipeline) -> str:
-    # By name, since importing every runner is slow.
-    return type(pipeline.runner).__name__.removeprefix("Test").removesuffix("Runner")
-
-
-def _dataflow_cores(workers: WorkerOptions) -> int:
-    """The cores of the largest fleet that the job may have. Dataflow runs one Python process on each."""
-    # As in n2-standard-8 and custom-8-32768. The default machine for batch jobs is counted as one core.
-    cores = re.search(r"-(\d+)(-|$)", workers.machine_type or "")
-    return (workers.max_num_workers or workers.num_workers or 1) * (int(cores[1]) if cores else 1)
 
 
 def _with_stand_in(element: Any, slot_of: Callable[[int, int], int], slots: int) -> Any:

@@ -1,56 +1,105 @@
-"""Keeps the generators among the candidates that the search found."""
+"""Generators: a search finds candidates, which are then checked against their subsets."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 
+from transforms.counting.blocks import BlockSource
+from transforms.counting.item_counts import CountItems
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists
 from transforms.kernels.rules import owning_shards, vetoes
 from transforms.kernels.set_index import SetIndex, find_sets
+from transforms.options import MOST_RESULTS, Selection, Threshold
+from transforms.results.found import Found, each, selected_rows
 from transforms.results.itemsets import ItemsetBatch
-from transforms.rules.subsets import MeetSubsets, Piece, by_home, joined_itemsets
-from transforms.runtime.shuffling import GroupBySlot, worker_count
+from transforms.rules.subsets import MeetSubsets, Shard, by_owner, in_one_shard
+from transforms.runtime.coding import shuffled_element
+from transforms.runtime.shuffling import GroupBySlot
+from transforms.selection.required_items import holding
 
 
-class KeepGenerators(beam.PTransform):
-    """In and out: `ItemsetBatch` of two items or more.
+def searched_for(selection: Selection) -> Selection:
+    """What the groups must find. A candidate is checked against each subset that lacks one item, required or not."""
+    if selection.target != "generators":
+        return selection
+    most = selection.max_results and max(selection.max_results, MOST_RESULTS)
+    shortest = max(selection.min_length - 1, 1)
+    return replace(selection, min_length=shortest, require_item=(), top_k=None, count_only=False, max_results=most)
+
+
+def keep_partners(
+    blocks: beam.PCollection[BlockSource],
+    vocabulary: beam.PCollection[Vocabulary],
+    threshold: Threshold,
+    selection: Selection,
+) -> beam.PCollection[Vocabulary]:
+    """Drops the items that are infrequent together with the required ones, where no basket may be emptied."""
+    if not selection.required:
+        return vocabulary
+    partners = holding(blocks, selection.required) | "CountPartners" >> CountItems(**threshold.as_dict())
+    return partners | "KeepPartners" >> beam.Map(among_partners, beam.pvalue.AsSingleton(vocabulary))
+
+
+def among_partners(partners: Vocabulary, vocabulary: Vocabulary) -> Vocabulary:
+    return replace(vocabulary.where(vocabulary.is_among(partners.names)), highest_count=partners.highest_count)
+
+
+def keep_generators(found: Found, vocabulary: beam.PCollection[Vocabulary], selection: Selection) -> Found:
+    """Does nothing for another target.
 
     Every subset of a generator is one. So a candidate is a generator if each subset that lacks one item is a candidate
-    with a higher count. The homes of those subsets send their vetoes to the candidate's own.
+    with a higher count. The shards that own those subsets send their vetoes to the one that owns the candidate.
     """
-
-    def __init__(self, vocabulary: beam.PCollection[Vocabulary]) -> None:
-        super().__init__()
-        self._vocabulary = vocabulary
-
-    def expand(self, candidates: beam.PCollection[ItemsetBatch]) -> beam.PCollection[ItemsetBatch]:
-        vocabulary = beam.pvalue.AsSingleton(self._vocabulary)
-        return (
-            (candidates,)
-            | MeetSubsets(most_dropped=1)
-            | "Veto" >> beam.FlatMap(_veto, vocabulary, worker_count(candidates.pipeline))
-            | GroupBySlot()
-            | "KeepUnvetoed" >> beam.FlatMap(_keep_unvetoed, vocabulary)
-        )
-
-
-def _veto(keyed: Any, vocabulary: Vocabulary, shards: int) -> Iterator[tuple[int, Piece]]:
-    shard, (itemsets, counts) = keyed[0], joined_itemsets(keyed[1])
-    is_vetoed, is_own = (
-        vetoes(itemsets, counts, vocabulary.counts, shard, shards),
-        owning_shards(itemsets, shards) == shard,
+    if selection.target != "generators" or not found.batches:
+        return found
+    names = beam.pvalue.AsSingleton(vocabulary)
+    generators = (
+        found.batches
+        | MeetSubsets(most_dropped=1)
+        | "Veto" >> beam.FlatMap(_veto, names)
+        | "ByCandidate" >> GroupBySlot()
+        | "KeepUnvetoed" >> beam.FlatMap(_keep_unvetoed, names)
     )
-    told = np.flatnonzero(is_vetoed != is_own)
-    for home, rows in by_home(itemsets.take(told), shards):
-        lists = itemsets.take(told[rows])
-        yield home, Piece((lists, counts[told[rows]])) if home == shard else Piece(vetoed=lists)
+    return found.with_batches(
+        each((generators,), "Select", lambda: beam.FlatMap(selected_rows, selection)), "Generators"
+    )
 
 
-def _keep_unvetoed(keyed: tuple[int, Iterable[Piece]], vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
-    pieces = list(keyed[1])
-    vetoed = SetIndex.of(Lists.joining([piece.vetoed for piece in pieces if piece.vetoed]))
-    for itemsets, counts in (piece.itemsets for piece in pieces if piece.itemsets):
-        yield ItemsetBatch(vocabulary, itemsets, counts).take(np.flatnonzero(find_sets(vetoed, itemsets) < 0))
+def generators_among(
+    candidates: Iterable[ItemsetBatch], vocabulary: Vocabulary, selection: Selection
+) -> list[ItemsetBatch]:
+    """`keep_generators` for candidates that one worker holds."""
+    verdicts = [verdict for shard in in_one_shard(candidates, 1) for _, verdict in _veto(shard, vocabulary)]
+    return [kept for batch in _keep_unvetoed((0, verdicts), vocabulary) for kept in selected_rows(batch, selection)]
+
+
+@shuffled_element
+@dataclass(frozen=True, eq=False)
+class _Verdict:
+    """Candidates from the shard that owns them, with their `counts`, or else candidates that a shard has ruled out."""
+
+    itemsets: Lists
+    counts: np.ndarray | None
+
+
+def _veto(keyed: Any, vocabulary: Vocabulary) -> Iterator[tuple[int, _Verdict]]:
+    shard = Shard.of(*keyed)
+    is_vetoed = vetoes(shard.itemsets, shard.counts, vocabulary.counts, shard.number, shard.total)
+    told = np.flatnonzero(is_vetoed != (owning_shards(shard.itemsets, shard.total) == shard.number))
+    for owner, rows in by_owner(shard.itemsets.take(told), shard.total):
+        counts = shard.counts[told[rows]] if owner == shard.number else None
+        yield owner, _Verdict(shard.itemsets.take(told[rows]), counts)
+
+
+def _keep_unvetoed(keyed: tuple[int, Iterable[Any]], vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
+    verdicts: list[_Verdict] = list(keyed[1])
+    vetoed = SetIndex.of(Lists.joining([verdict.itemsets for verdict in verdicts if verdict.counts is None]))
+    for verdict in verdicts:
+        if verdict.counts is not None:
+            yield ItemsetBatch(vocabulary, verdict.itemsets, verdict.counts).where(
+                find_sets(vetoed, verdict.itemsets) < 0
+            )

@@ -4,21 +4,26 @@ An itemset that holds some items occurs only in the baskets that hold them. So t
 rest mined without those items, which are added to each result. That keeps what is closed and maximal.
 """
 
-from collections.abc import Iterable
+import functools
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
+import pyarrow as pa
 
 from transforms import text
 from transforms.counting.blocks import BlockSource
-from transforms.counting.item_counts import CountItems
-from transforms.counting.vocabulary import Vocabulary
+from transforms.counting.vocabulary import ItemNames, Vocabulary
 from transforms.kernels.arrays import Lists, offsets_of
 from transforms.kernels.baskets import without_absent
 from transforms.kernels.dictionary import Coder, Dictionary
-from transforms.options import Selection, Threshold
+from transforms.options import Selection
+from transforms.results.found import Found, each
 from transforms.results.itemsets import ItemsetBatch
+from transforms.results.tables import holds_all
 
 
 @dataclass(frozen=True)
@@ -43,43 +48,76 @@ def holding(blocks: beam.PCollection[BlockSource], required: tuple[str, ...]) ->
     return blocks | "HoldingRequired" >> beam.Map(Holding, required).with_output_types(BlockSource)
 
 
-class KeepPartners(beam.PTransform):
-    """In: blocks. Out: the vocabulary, without the items that are infrequent together with the required ones.
+@dataclass(frozen=True)
+class RequiredItems:
+    """Turns a search under `selection` into one that has no required items, and turns its results back."""
 
-    This serves generators, which need the counts of subsets that lack a required item, and so need every basket.
-    """
+    selection: Selection
 
-    def __init__(
-        self, vocabulary: beam.PCollection[Vocabulary], threshold: Threshold, required: tuple[str, ...]
-    ) -> None:
-        super().__init__()
-        self._vocabulary, self._threshold, self._required = vocabulary, threshold, required
+    @property
+    def items(self) -> tuple[str, ...]:
+        """None for generators, which need the counts of subsets that lack a required item."""
+        return () if self.selection.target == "generators" else self.selection.required
 
-    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
-        partners = holding(blocks, self._required) | CountItems(**self._threshold.as_dict())
-        return partners | beam.Map(_among_partners, beam.pvalue.AsSingleton(self._vocabulary))
+    @property
+    def remaining(self) -> Selection:
+        """What is left to search for. If that is nothing, it is the single items, which the lengths then rule out."""
+        selection, extra = self.selection, len(self.items)
+        if not extra:
+            return selection
+        if selection.longest <= extra:
+            return Selection(max_length=1, max_results=0)
+        shortest, longest = max(selection.min_length - extra, 1), selection.max_length and selection.max_length - extra
+        return replace(selection, require_item=(), min_length=shortest, max_length=longest)
+
+    def narrowed(self, source: BlockSource) -> BlockSource:
+        return Holding(source, self.items) if self.items else source
+
+    def left_out_of(self, vocabulary: Vocabulary) -> Vocabulary:
+        """Its `highest_count` stays that of the required items, which are in every basket that is not empty."""
+        return vocabulary.where(~vocabulary.is_among(text.strings(self.items))) if self.items else vocabulary
+
+    def added_to_vocabulary(self, vocabulary: Vocabulary) -> Vocabulary:
+        if not self.items or vocabulary.highest_count < vocabulary.min_count:
+            return vocabulary
+        counts = np.append(vocabulary.counts, np.full(len(self.items), vocabulary.highest_count))
+        return replace(vocabulary, names=_with_names(vocabulary, self.items).names, counts=counts)
+
+    def added_to_batch(self, batch: ItemsetBatch) -> Iterator[ItemsetBatch]:
+        extra, items, first = len(self.items), batch.items, len(batch.vocabulary)
+        ranks = np.tile(np.arange(first, first + extra), items.size)
+        items = Lists.of(items.lengths + extra, np.insert(items.values, items.offsets[1:].repeat(extra), ranks))
+        batch = ItemsetBatch(_with_names(batch.vocabulary, self.items), items, batch.counts)
+        if len(batch := batch.where(items.lengths <= self.selection.longest)):
+            yield batch
+
+    def added_to_tally(self, tally: Any) -> Any:
+        return Counter({length + len(self.items): count for length, count in tally.items()})
+
+    def alone(self, vocabulary: Vocabulary) -> Iterator[ItemsetBatch]:
+        """The itemset of just the required items, if that is a result. No search finds it."""
+        count = vocabulary.highest_count
+        is_extended = {"closed": count in vocabulary.counts, "maximal": len(vocabulary) > 0}.get(self.selection.target)
+        if self.items and count >= vocabulary.min_count and self.selection.allows(len(self.items)) and not is_extended:
+            yield from self.added_to_batch(
+                ItemsetBatch(vocabulary, Lists.of_matrix(np.empty((1, 0))), np.array([count]))
+            )
+
+    def narrow(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[BlockSource]:
+        return holding(blocks, self.items) if self.items else blocks
+
+    def add(self, found: Found, vocabulary: beam.PCollection[Vocabulary]) -> tuple[Found, beam.PCollection[Vocabulary]]:
+        if not self.items:
+            return found, vocabulary
+        found = found._replace(
+            batches=each(found.batches, "AddRequired", lambda: beam.FlatMap(self.added_to_batch)),
+            tallies=each(found.tallies, "CountRequired", lambda: beam.Map(self.added_to_tally)),
+        )
+        alone = Found.listing((vocabulary | "RequiredAlone" >> beam.FlatMap(self.alone),), "Required")
+        return found.joined(alone), vocabulary | "RankRequired" >> beam.Map(self.added_to_vocabulary)
 
 
-def _among_partners(partners: Vocabulary, vocabulary: Vocabulary) -> Vocabulary:
-    return replace(vocabulary.among(partners.names), highest_count=partners.highest_count)
-
-
-def holds_all(lists: Lists, values: Iterable[int]) -> np.ndarray:
-    holds = np.ones(lists.size, bool)
-    for value in values:
-        holds_value = np.zeros(lists.size, bool)
-        holds_value[np.searchsorted(lists.offsets, np.flatnonzero(lists.values == value), side="right") - 1] = True
-        holds &= holds_value
-    return holds
-
-
-def ranks_of(items: tuple[str, ...], vocabulary: Vocabulary) -> list[int]:
-    """-1 for an infrequent item, which no list holds."""
-    return vocabulary.dictionary.find(*text.from_arrow(text.strings(items)).spans).tolist()
-
-
-def selected_rows(batch: ItemsetBatch, selection: Selection) -> ItemsetBatch:
-    """Applies the filters that could not prune the search."""
-    holds = holds_all(batch.items, ranks_of(selection.required, batch.vocabulary))
-    kept = holds & (batch.items.lengths >= selection.min_length)
-    return batch if kept.all() else batch.take(np.flatnonzero(kept))
+@functools.lru_cache(maxsize=4)
+def _with_names(vocabulary: ItemNames, more: tuple[str, ...]) -> ItemNames:
+    """Cached, so that a group's batches share one object, which sorts its names only once."""
+    return ItemNames(pa.concat_arrays([vocabulary.names, text.strings(more)]), vocabulary.baskets)

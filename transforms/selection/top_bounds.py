@@ -10,35 +10,50 @@ import numpy as np
 
 from transforms.counting.blocks import BlockSource
 from transforms.counting.item_counts import CountCommonestFirst
+from transforms.counting.layout import Layout
 from transforms.counting.pair_counts import CountPairs, PairCounts
 from transforms.counting.ranking import RankItems
 from transforms.counting.vocabulary import Vocabulary
-from transforms.eclat.emit_pairs import EmitPairs
-from transforms.eclat.group_tid_lists import GroupTidLists, TidListGroup
-from transforms.eclat.partition_groups import PartitionGroups
-from transforms.options import Selection, Threshold
+from transforms.eclat.redistribute import redistribute
+from transforms.options import Grouping, Selection, Threshold
 from transforms.runtime.elements import Gather
-from transforms.selection.top_trials import BoundByTrials
+from transforms.selection.top_pool import Histogram
+from transforms.selection.top_trials import try_thresholds
 
 _COMMONEST = 128
 
 
 class BoundByItems(beam.PTransform):
-    """In: blocks. Out: a `Vocabulary`, passed through `fit` and cut at a count that k itemsets are sure to reach."""
+    """In: blocks. Out: a `Vocabulary`, passed through `prepare` and cut at a count that k itemsets are sure to reach.
 
-    def __init__(self, threshold: Threshold, selection: Selection, fit: Callable[[Vocabulary], Vocabulary]) -> None:
+    The commonest items are mined for a better bound, unless their baskets take more than `most_bytes`.
+    """
+
+    def __init__(
+        self, threshold: Threshold, selection: Selection, prepare: Callable[[Vocabulary], Vocabulary], most_bytes: int
+    ) -> None:
         super().__init__()
-        self._threshold, self._selection, self._fit = threshold, selection, fit
+        self._threshold, self._selection, self._prepare, self._most_bytes = threshold, selection, prepare, most_bytes
 
     def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
-        cut = beam.Map(_cut_by_items, self._selection, self._fit)
+        def cut(vocabulary: beam.PCollection, label: str) -> beam.PCollection[Vocabulary]:
+            return (
+                vocabulary
+                | f"Prepare{label}" >> beam.Map(self._prepare)
+                | f"Cut{label}" >> beam.Map(cut_by_items, self._selection)
+            )
 
         def bound(commonest: beam.PCollection[Vocabulary]) -> beam.PCollection[Vocabulary]:
-            commonest = commonest | "CutCommonest" >> cut
-            is_mined = _BoundByCommonest.applies_to(self._selection)
-            return blocks | _BoundByCommonest(commonest, self._selection) if is_mined else commonest
+            commonest, stand_in = cut(commonest, "Commonest"), bounding_selection(self._selection)
+            if stand_in is None:
+                return commonest
+            is_only_bound = self._selection.target == "generators"
+            few = commonest | "Commonest" >> beam.Map(_commonest, is_only_bound, self._most_bytes)
+            return (commonest, blocks | _MineCommonest(few, stand_in)) | "CutByCommonest" >> Gather(
+                partial(_cut_at, stand_in), Vocabulary
+            )
 
-        return blocks | CountCommonestFirst(self._threshold, bound) | "Cut" >> cut
+        return cut(blocks | CountCommonestFirst(self._threshold, bound), "All")
 
 
 def _kth_highest(counts: np.ndarray, k: int) -> int:
@@ -47,65 +62,52 @@ def _kth_highest(counts: np.ndarray, k: int) -> int:
 
 def _sure_item_counts(vocabulary: Vocabulary, selection: Selection) -> np.ndarray:
     """Counts that distinct results are known to have, from the single items."""
-    required = len(vocabulary.required)
-    if selection.target == "closed" and selection.min_length <= required + 1 and not selection.max_length:
+    if selection.target == "closed" and selection.min_length == 1 and not selection.max_length:
         return np.unique(vocabulary.counts)  # Items with different counts have different closures.
     has_singles = selection.target == "all" or (selection.target == "generators" and not selection.required)
-    return vocabulary.counts if has_singles and selection.allows(required + 1) else vocabulary.counts[:0]
+    return vocabulary.counts if has_singles and selection.allows(1) else vocabulary.counts[:0]
 
 
-def _cut_by_items(vocabulary: Vocabulary, selection: Selection, fit: Any) -> Vocabulary:
-    vocabulary = fit(vocabulary)
+def cut_by_items(vocabulary: Vocabulary, selection: Selection) -> Vocabulary:
     return vocabulary.at_least(_kth_highest(_sure_item_counts(vocabulary, selection), selection.top_k or 1))
 
 
-class _BoundByCommonest(beam.PTransform):
-    """In: blocks. Out: the vocabulary, cut at a count that k itemsets of its commonest items alone reach.
+def bounding_selection(selection: Selection) -> Selection | None:
+    """A search whose k-th count, among any of the items, the top is sure to reach among all of them.
 
-    That spares counting the pairs of countless rare items. It also bounds generators, which no search can count by
-    itself: each closed itemset has a generator of its own, with the same count.
+    An itemset that is closed among some items is part of a longer one, with the same count, among all. And each closed
+    itemset has a generator of its own, with the same count, whereas no group can tell its generators by itself.
     """
+    if selection.target == "generators":
+        is_unfiltered = selection.min_length == 1 and not (selection.max_length or selection.required)
+        return replace(selection, target="closed") if is_unfiltered else None
+    is_bounded = selection.target == "all" or (selection.target == "closed" and not selection.max_length)
+    return selection if is_bounded else None
 
-    def __init__(self, vocabulary: beam.PCollection[Vocabulary], selection: Selection) -> None:
+
+class _MineCommonest(beam.PTransform):
+    """In: blocks. Out: `Histogram`s of the top among `few` items. That spares counting the pairs of the rare."""
+
+    def __init__(self, few: beam.PCollection[Vocabulary], selection: Selection) -> None:
         super().__init__()
-        self._vocabulary, self._selection = vocabulary, selection
+        self._few, self._selection = few, selection
 
-    @staticmethod
-    def applies_to(selection: Selection) -> bool:
-        """An itemset that is closed among some items is part of a longer one, with the same count, among all."""
-        if selection.target == "generators":
-            return selection.min_length == 1 and not (selection.max_length or selection.required)
-        return selection.target == "all" or (selection.target == "closed" and not selection.max_length)
-
-    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Vocabulary]:
-        always = self._selection.target == "generators"
-        selection = replace(self._selection, target="closed") if always else self._selection
-        few = self._vocabulary | "Commonest" >> beam.Map(_commonest, always, selection.needs_whole_baskets)
-        ranked = blocks | "IfNeeded" >> beam.FlatMap(_if_any_item, beam.pvalue.AsSingleton(few)) | RankItems(few)
-        plan = ranked | CountPairs(few, **selection.as_dict()) | PartitionGroups(few, balance="paper")
-        bars = ranked | EmitPairs(plan) | GroupTidLists(plan) | BoundByTrials(plan, selection) | beam.Map(_bar_of)
-        return (self._vocabulary, bars) | "Cut" >> Gather(_cut_at_bar, Vocabulary)
+    def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection[Histogram]:
+        few, selection = self._few, self._selection
+        ranked = blocks | RankItems(few, whole_baskets=selection.needs_whole_baskets)
+        pair_counts = ranked | CountPairs(few, **selection.as_dict())
+        return try_thresholds(
+            redistribute(ranked, pair_counts, few, selection, Grouping(balance="paper")), selection
+        ).histograms
 
 
-def _commonest(vocabulary: Vocabulary, always: bool, whole: bool) -> Vocabulary:
-    kept = _COMMONEST if vocabulary.first_tabled else len(vocabulary) * always
-    first = len(vocabulary) - kept
-    return replace(
-        vocabulary, names=vocabulary.names[first:], counts=vocabulary.counts[first:], keeps_baskets_whole=whole
-    )
+def _commonest(vocabulary: Vocabulary, is_only_bound: bool, most_bytes: int) -> Vocabulary:
+    few = vocabulary.commonest(_COMMONEST if Layout(vocabulary).first_tabled else len(vocabulary) * is_only_bound)
+    return few if Layout(few).ranked_bytes <= most_bytes else few.commonest(0)
 
 
-def _if_any_item(source: BlockSource, vocabulary: Vocabulary) -> Iterator[BlockSource]:
-    if len(vocabulary):
-        yield source
-
-
-def _bar_of(group: TidListGroup) -> int:
-    return group.bar
-
-
-def _cut_at_bar(vocabularies: list[Vocabulary], bars: list[int]) -> Vocabulary:
-    return vocabularies[0].at_least(max(bars, default=0))
+def _cut_at(selection: Selection, vocabularies: list[Vocabulary], histograms: list[Histogram]) -> Vocabulary:
+    return vocabularies[0].at_least(Histogram.merging(histograms).count_of(selection.top_k or 1))
 
 
 class BoundByPairs(beam.PTransform):
@@ -122,7 +124,7 @@ class BoundByPairs(beam.PTransform):
 
 
 def _sure_pair_counts(pairs: PairCounts, vocabulary: Vocabulary, selection: Selection) -> Any:
-    counts = pairs.counts if selection.allows(len(vocabulary.required) + 2) else pairs.counts[:0]
+    counts = pairs.counts if selection.allows(2) else pairs.counts[:0]
     if selection.target == "generators" and len(counts) and not selection.required:
         counts = counts[counts < vocabulary.counts[pairs.prefixes]]
     elif selection.target != "all":

@@ -6,21 +6,27 @@ repeats itself. So a sample of the classes takes the steps, and its guess is the
 
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
 
-from transforms.eclat.eclat_per_group import limits_for
+from transforms.eclat.eclat_per_group import GroupReport, limits_for, with_reports
 from transforms.eclat.group_tid_lists import TidListGroup
 from transforms.eclat.plan import Plan
+from transforms.eclat.redistribute import Redistributed
 from transforms.kernels.families import Families
 from transforms.kernels.search import Search
 from transforms.options import Selection
+from transforms.results.found import Found
+from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import progress
-from transforms.runtime.coding import Run, batch_element
-from transforms.selection.top import Pool, Tally
+from transforms.runtime.coding import batch_element
+from transforms.runtime.scope import Cancellation
+from transforms.selection.top_pool import Histogram, Pool
 
 # Results grow at least about as fast as this power of the threshold falls. A step that overshoots is cut short.
 _GROWTH = 2.0
@@ -29,92 +35,126 @@ _STEPS = 1.15, 2.5
 _MARGIN = 1.25
 
 
-class BoundByTrials(beam.PTransform):
-    """In and out: `TidListGroup`, given a bar that k itemsets reach between all the groups.
+class Tried(NamedTuple):
+    """PCollections of each group's last `Trial`, and of its `Histogram`."""
 
-    A group whose last trial went as low as the bar keeps what that found in place of its classes.
-    """
+    trials: beam.PCollection
+    histograms: beam.PCollection
 
-    def __init__(self, plan: beam.PCollection[Plan], selection: Selection) -> None:
-        super().__init__()
-        self._plan, self._trials = plan, _Trials(selection, selection.top_k or 0, Run())
 
-    def expand(self, groups: beam.PCollection[TidListGroup]) -> beam.PCollection[TidListGroup]:
-        trials, every = self._trials, beam.pvalue.AsList
-        estimates = groups | "Sample" >> beam.Map(trials.sample, beam.pvalue.AsSingleton(self._plan))
-        tried = groups | "TryGuess" >> beam.Map(trials.try_guess, every(estimates))
-        tried = tried | "TryLower" >> beam.Map(trials.try_lower, every(tried | "Tally" >> beam.Map(_tally_of)))
-        return tried | "SetBar" >> beam.Map(trials.set_bar, every(tried | "TallyLower" >> beam.Map(_tally_of)))
+def try_thresholds(redistributed: Redistributed, selection: Selection) -> Tried:
+    """Goes on until the groups have found k itemsets between them, or all that there are."""
+    search, groups, every = TopSearch(selection), redistributed.groups, beam.pvalue.AsList
+    estimates = groups | "Sample" >> beam.Map(search.sample, beam.pvalue.AsSingleton(redistributed.plan))
+    trials = groups | "TryGuess" >> beam.Map(search.try_guess, every(estimates))
+    trials = trials | "TryLower" >> beam.Map(search.try_lower, every(trials | "Guessed" >> beam.Map(_histogram_of)))
+    return Tried(trials, trials | "Lowered" >> beam.Map(_histogram_of))
+
+
+def top_per_group(redistributed: Redistributed, selection: Selection) -> Found:
+    """In place of `EclatPerGroup`: the itemsets of each group that could be among the top."""
+    trials, histograms = try_thresholds(redistributed, selection)
+    return with_reports(
+        trials, "TopPerGroup", beam.FlatMap(TopSearch(selection).finish, beam.pvalue.AsList(histograms))
+    )
 
 
 @batch_element
 @dataclass(frozen=True, eq=False)
-class _Trial:
-    """`found` holds whatever of the group reaches `floor` and could be among the top."""
+class Trial:
+    """`found` holds whatever of the group reaches `threshold` and could be among the top."""
 
     group: TidListGroup
-    floor: int
+    threshold: int
     found: list[Families]
-    tally: Tally
+    histogram: Histogram
+    seconds: float
 
 
-def _tally_of(trial: _Trial) -> Tally:
-    return trial.tally
+def _histogram_of(trial: Trial) -> Histogram:
+    return trial.histogram
+
+
+def _with_tasks(group: TidListGroup, kept: slice) -> TidListGroup:
+    classes = [some._replace(tasks=some.tasks[kept].copy()) for some in group.classes if len(some.tasks[kept])]
+    return replace(group, classes=classes)
+
+
+def _share_of(itemsets: float, groups: int) -> int:
+    """More than an even share, since groups are uneven, and the more so the more they are."""
+    return math.ceil(itemsets * (1 + 0.4 * math.log2(groups)) / groups)
 
 
 @dataclass(frozen=True)
-class _Trials:
+class TopSearch:
+    """The steps that one group takes. Its classes must be whole."""
+
     selection: Selection
-    k: int
-    run: Run
+    cancellation: Cancellation = field(default_factory=Cancellation)
 
-    def sample(self, group: TidListGroup, plan: Plan) -> Tally:
-        """An estimate of the group's tally."""
+    @property
+    def k(self) -> int:
+        return self.selection.top_k or 0
+
+    def sample(self, group: TidListGroup, plan: Plan) -> Histogram:
+        """An estimate of the group's histogram."""
         progress.BOUNDING.report()
-        prefixes = plan.tasks[group.number]["prefix"]
+        prefixes = group.assignment.prefixes
         stride = math.isqrt(len(prefixes))
-        wanted = self._share_of(_MARGIN * self.k / stride, len(plan.tasks))
-        start = int(group.vocabulary.counts[prefixes.max()])
-        tally = self._descend(group.sampled(stride), start, found=0, wanted=wanted, most=wanted).tally
-        return Tally(tally.counts, tally.sizes * stride)
+        wanted = _share_of(_MARGIN * self.k / stride, len(plan.tasks))
+        some = _with_tasks(group, slice(stride // 2, None, stride))
+        found = self.descend(some, int(plan.vocabulary.counts[prefixes.max()]), wanted=wanted, most=wanted).histogram
+        return Histogram(found.counts, found.sizes * stride)
 
-    def try_guess(self, group: TidListGroup, estimates: list[Tally]) -> _Trial:
-        return self._try(group, Tally.merging(estimates).count_of(_MARGIN * self.k), self.k)
+    def try_guess(self, group: TidListGroup, estimates: list[Histogram]) -> Trial:
+        return self._try(group, Histogram.merging(estimates).count_of(_MARGIN * self.k), self.k, self._searches(group))
 
-    def try_lower(self, trial: _Trial, tallies: list[Tally]) -> _Trial:
+    def try_lower(self, trial: Trial, histograms: list[Histogram]) -> Trial:
         """Does nothing unless the guess was too high."""
-        missing, found = self.k - Tally.merging(tallies).size, trial.tally.size
-        if missing <= 0 or trial.floor == trial.group.vocabulary.min_count:
+        missing, found = self.k - Histogram.merging(histograms).size, trial.histogram.size
+        if missing <= 0 or trial.threshold == trial.group.min_count:
             return trial
-        wanted = min(found + self._share_of(missing, len(tallies)), self.k)
-        return self._descend(trial.group, trial.floor, found=found, wanted=wanted, most=self.k)
+        wanted = min(found + _share_of(missing, len(histograms)), self.k)
+        lower = self.descend(trial.group, trial.threshold, found=found, wanted=wanted, most=self.k)
+        return replace(lower, seconds=trial.seconds + lower.seconds)
 
-    def set_bar(self, trial: _Trial, tallies: list[Tally]) -> TidListGroup:
-        group = replace(trial.group, bar=Tally.merging(tallies).count_of(self.k))
-        is_settled = trial.floor <= max(group.bar, group.vocabulary.min_count)
-        return replace(group, classes=[], found=trial.found) if is_settled else group
+    def finish(self, trial: Trial, histograms: list[Histogram]) -> Iterator[Any]:
+        report = GroupReport(trial.group, started=time.perf_counter() - trial.seconds)
+        return report.after(self.best(trial, Histogram.merging(histograms).count_of(self.k), report.tally))
 
-    @staticmethod
-    def _share_of(itemsets: float, groups: int) -> int:
-        """More than an even share, since groups are uneven, and the more so the more they are."""
-        return math.ceil(itemsets * (1 + 0.4 * math.log2(groups)) / groups)
+    def best(self, trial: Trial, threshold: int, tally: Counter[int]) -> Iterator[ItemsetBatch]:
+        """Given a `threshold` that k itemsets reach. It searches again only if the trial did not go that low."""
+        progress.MINING.report()
+        group = trial.group
+        pool = Pool(self.k, limits_for(group, self.selection).raised_to(threshold), group.vocabulary)
+        if trial.threshold <= max(threshold, group.min_count):
+            for families in trial.found:
+                pool.add(families)
+        else:
+            pool.fill(self._searches(group), self.cancellation)
+        for batch in self.cancellation.while_wanted(pool.best()):
+            tally.update(batch.by_length())
+            yield batch
 
-    def _descend(self, group: TidListGroup, bar: int, *, found: int, wanted: int, most: int) -> _Trial:
-        """Tries ever lower bars, from one at which the group has `found` itemsets, until it has `wanted`."""
-        searches = group.searches_from_commonest(limits_for(group, self.selection))
-        growth = _GROWTH
+    def descend(self, group: TidListGroup, threshold: int, *, found: int = 0, wanted: int, most: int) -> Trial:
+        """Tries ever lower thresholds, from one at which the group has `found` itemsets, until it has `wanted`."""
+        searches, growth, started = self._searches(group), _GROWTH, time.perf_counter()
         while True:
             step = np.clip((wanted / max(found, 0.1)) ** (1 / growth), *_STEPS)
-            trial = self._try(group, int(bar / step), most, searches)
+            trial = self._try(group, int(threshold / step), most, searches)
             if found:
-                growth = max(_GROWTH, math.log(max(trial.tally.size / found, 1), step))
-            group, bar, found = trial.group, trial.floor, trial.tally.size
-            if found >= wanted or bar == group.vocabulary.min_count:
-                return trial
+                growth = max(_GROWTH, math.log(max(trial.histogram.size / found, 1), step))
+            threshold, found = trial.threshold, trial.histogram.size
+            if found >= wanted or threshold == group.min_count:
+                return replace(trial, seconds=time.perf_counter() - started)
 
-    def _try(self, group: TidListGroup, bar: int, most: int, searches: Sequence[Search] = ()) -> _Trial:
-        floor, limits = max(bar, group.vocabulary.min_count), limits_for(group, self.selection)
-        pool, started = Pool(most, limits.raised_to(floor), group.vocabulary), time.perf_counter()
-        pool.fill(searches or group.searches_from_commonest(limits), self.run)
-        group = replace(group, trial_seconds=group.trial_seconds + time.perf_counter() - started)
-        return _Trial(group, floor, pool.parts, pool.tally)
+    def _searches(self, group: TidListGroup) -> list[Search]:
+        """From the commonest items on, whose classes are the smallest and raise the threshold the most."""
+        limits = limits_for(group, self.selection)
+        return [classes.search(limits) for classes in reversed(_with_tasks(group, slice(None, None, -1)).classes)]
+
+    def _try(self, group: TidListGroup, threshold: int, most: int, searches: Sequence[Search]) -> Trial:
+        threshold, started = max(threshold, group.min_count), time.perf_counter()
+        pool = Pool(most, limits_for(group, self.selection).raised_to(threshold), group.vocabulary)
+        pool.fill(searches, self.cancellation)
+        return Trial(group, threshold, pool.parts, pool.histogram, time.perf_counter() - started)

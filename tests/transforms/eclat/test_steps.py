@@ -22,8 +22,8 @@ from transforms import (
     PartitionGroups,
     TidListGroup,
     UserError,
-    partition,
 )
+from transforms.eclat import partition_groups
 
 
 class Steps:
@@ -169,18 +169,18 @@ def test_there_are_never_more_groups_than_parts():
 def test_groups_are_added_until_they_fit(monkeypatch):
     baskets, min_count = random_baskets(1)
     roomy = Steps(baskets, min_count).plan
-    monkeypatch.setattr(partition, "COMFORTABLE_GROUP_BYTES", roomy.predicted_bytes.max() // 3)
+    monkeypatch.setattr(partition_groups, "COMFORTABLE_GROUP_BYTES", roomy.predicted_bytes.max() // 3)
     tight = Steps(baskets, min_count)
     assert len(tight.plan.tasks) > len(roomy.tasks) == 2
-    assert max(group.shuffled_bytes for group in tight.output("groups")) <= partition.COMFORTABLE_GROUP_BYTES
+    assert max(group.shuffled_bytes for group in tight.output("groups")) <= partition_groups.COMFORTABLE_GROUP_BYTES
 
 
 def test_a_group_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(partition, "MOST_GROUP_BYTES", 100)
+    monkeypatch.setattr(partition_groups, "MOST_GROUP_BYTES", 100)
     with pytest.raises(UserError, match="Raise --groups"):
         Steps(*random_baskets(1), groups=1)
 
 
 def test_a_vast_prediction_does_not_send_all_other_work_to_one_group():
     weights = np.array([1e15, 4e14, 3e14, *[1e6] * 100])
-    assert np.bincount(partition._divide_by_magnitude(weights, 2)[3:]).tolist() == [50, 50]
+    assert np.bincount(partition_groups._divide_by_magnitude(weights, 2)[3:]).tolist() == [50, 50]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms import text
-from transforms.counting.vocabulary import Vocabulary
+from transforms.counting.vocabulary import ItemNames
 from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts
 from transforms.kernels.formatting import join_lists
@@ -63,7 +63,7 @@ class _ParquetWriter(ShardWriter):
 
 
 class _FimiWriter(ShardWriter):
-    _vocabulary: Vocabulary | None = None
+    _vocabulary: ItemNames | None = None
 
     def write(self, batch: ItemsetBatch) -> None:
         if batch.vocabulary is not self._vocabulary:

@@ -1,0 +1,18 @@
+"""Warns of the items that an option names, but that no result can hold."""
+
+import logging
+
+from transforms.counting.nearest import nearest_advice
+from transforms.counting.vocabulary import ItemNames
+from transforms.errors import quoted
+
+
+def warn_of_unknown_items(option: str, items: tuple[str, ...], frequent: ItemNames) -> None:
+    for item, rank in zip(items, frequent.ranks_of(items), strict=True):
+        if rank < 0 and len(frequent):
+            logging.getLogger(__name__).warning(
+                "--%s %s is not among the frequent items. %s",
+                option,
+                quoted(item),
+                nearest_advice(item, frequent.names),
+            )
