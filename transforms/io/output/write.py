@@ -10,6 +10,7 @@ import apache_beam as beam
 from transforms.io import storage
 from transforms.io.output.formats import WRITERS, ShardWriter
 from transforms.io.output.result_folder import ResultFolder
+from transforms.io.output.run_facts import ProcessFacts, run_facts
 from transforms.results.tables import Row, Table
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather, at_bundle_end
@@ -18,7 +19,8 @@ from transforms.runtime.elements import Gather, at_bundle_end
 class WriteResult(beam.PTransform):
     """In: a tuple of PCollections of one summary each, then a tuple of PCollections of batches for each of `tables`.
 
-    The summaries are merged, and `details` added. With no `output_format`, only the summary is written.
+    The summaries are merged, and `details` and the facts of the run added.
+    With no `output_format`, only the summary is written.
     """
 
     def __init__(
@@ -29,12 +31,14 @@ class WriteResult(beam.PTransform):
 
     def expand(self, result: Any) -> beam.PCollection:
         summaries, *contents = result
+        folder = self._destination.folder
+        folder.check_tables([table.name for table in self._tables if self._destination.output_format])
         shards = [
             part | f"Write{table.name.title()}{number}" >> beam.ParDo(_WriteShard(self._destination, table))
             for table, parts in zip(self._tables, contents, strict=True)
             for number, part in enumerate(parts)
         ]
-        commit = _Commit(self._destination, self._tables, self._details)
+        commit = _Commit(self._destination, self._tables, self._details, ProcessFacts.since(folder.started))
         return (*summaries, *shards) | "Commit" >> Gather(commit, str)
 
 
@@ -77,6 +81,7 @@ class _WriteShard(beam.DoFn):
     def finish_bundle(self) -> Iterator[Any]:
         if self._name:
             self._writer.close()
+        yield at_bundle_end(ProcessFacts.since(self._destination.folder.started))
         if self._name or self._rows:
             yield at_bundle_end(_Shard(self._table.name, self._name, self._rows, self._first_rows))
 
@@ -86,6 +91,7 @@ class _Commit:
     destination: _Destination
     tables: Sequence[Table]
     details: dict[str, Any]
+    launcher: ProcessFacts
 
     def __call__(self, *inputs: list[Any]) -> str:
         progress.WRITING.report()
@@ -100,8 +106,11 @@ class _Commit:
             summary[f"first_{table.name}"] = [*map(_strict, first_rows)]
             if self.destination.output_format:
                 shards_by_table[table.name] = sorted(shard.name or "" for shard in shards) or [self._empty(table)]
-        self.destination.folder.commit(shards_by_table, summary)
-        return self.destination.folder.path
+        folder = self.destination.folder
+        workers = [element for element in every if isinstance(element, ProcessFacts)]
+        summary |= run_facts(folder.started, [self.launcher, *workers])
+        folder.commit(shards_by_table, summary)
+        return folder.path
 
     def _empty(self, table: Table) -> str:
         """An empty table keeps its columns."""
