@@ -11,6 +11,7 @@ from pipelines.jobs.exporting import ExportOptions, export
 from pipelines.jobs.result_tables import tables_of
 from transforms import option_types as types
 from transforms.errors import UserError, printable
+from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import Options, option
 
@@ -24,9 +25,11 @@ class Exported(Options):
 
 class _ExportCommand(Command):
     def _run(self, argv: Sequence[str]) -> None:
-        self.job(
-            *arguments.parse(argv, self.kinds, name=self.name, description=self.description, examples=self.examples)[0]
+        options, flags = arguments.parse(
+            argv, self.kinds, name=self.name, description=self.description, examples=self.examples
         )
+        storage.use_options(flags)
+        self.job(*options)
 
 
 def _export(source: Exported, file: ExportOptions) -> Any:

@@ -17,7 +17,9 @@ from apache_beam.options.pipeline_options import (
     StandardOptions,
     TestOptions,
 )
+from apache_beam.portability.api import beam_provision_api_pb2
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.portability.fn_api_runner.fn_runner import ExtendedProvisionInfo
 from numba.core import event
 
 from pipelines.engines.beam_internals import cache_views, is_flagged
@@ -100,7 +102,7 @@ def _engine(options: PipelineOptions) -> Iterator[tuple[Any, ClusterJob | None]]
             direct.direct_num_workers = usable_cores()
         sharing = batches_by_reference() if direct.direct_running_mode == "in_memory" else contextlib.nullcontext()
         with sharing, _without_beam_logs(), event.install_listener("numba:compile", _CompileNotice()):
-            yield FnApiRunner(), None  # DirectRunner itself would first try to download Prism.
+            yield _in_process_runner(options), None  # DirectRunner itself would first try to download Prism.
     elif name in PORTABLE:
         from pipelines.engines.portable import portable_job
 
@@ -111,6 +113,18 @@ def _engine(options: PipelineOptions) -> Iterator[tuple[Any, ClusterJob | None]]
             _require_dataflow_client()
         runner = _runner_named(options.view_as(StandardOptions).runner)
         yield runner, DataflowJob(options) if name == "dataflow" else None
+
+
+def _in_process_runner(options: PipelineOptions) -> FnApiRunner:
+    """Beam does not pass its options on to worker processes, which need them to reach storage."""
+    if options.view_as(DirectOptions).direct_running_mode != "multi_processing":
+        return FnApiRunner()
+    from apache_beam.runners.portability.portable_runner import JobServiceHandle
+
+    given = JobServiceHandle.encode_pipeline_options(options.get_all_options(drop_default=True))
+    return FnApiRunner(
+        provision_info=ExtendedProvisionInfo(beam_provision_api_pb2.ProvisionInfo(pipeline_options=given))
+    )
 
 
 def _require_dataflow_client() -> None:

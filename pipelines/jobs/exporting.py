@@ -4,7 +4,6 @@ import codecs
 import math
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -91,7 +90,7 @@ def export(
     names = _chosen_tables(summary, held, options.table, is_workbook=extension == ".xlsx")
     tables = {name: flat_table(name, read(name), summary.get("labels", {})) for name in names}
     # The file is finished elsewhere first, so that a refusal half-way leaves an older one as it was.
-    with tempfile.TemporaryDirectory(prefix="mreclat-") as scratch:
+    with storage.temporary_folder() as scratch, storage.explained("write", scratch):
         draft = os.path.join(scratch, f"export{extension}")
         (_write_workbook if extension == ".xlsx" else _write_csv)(draft, tables)
         with open(draft, "rb") as source, storage.create(path) as target:

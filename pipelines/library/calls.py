@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack
 
 from pipelines.jobs.mining import KINDS, MINERS, MiningJob
 from pipelines.jobs.scoring import Scored, ScoreJob
-from pipelines.library.execution import scratch_folder
+from pipelines.library.execution import beam_flags, scratch_folder
 from pipelines.library.given import itemsets_in_a_file
 from pipelines.library.host_logging import logging_kept
 from pipelines.library.jobs import run_on_baskets, without_path
@@ -13,6 +13,7 @@ from pipelines.library.keywords import JobKeywords, MineKeywords
 from pipelines.library.result import Result
 from pipelines.library.signatures import KEYWORDS, naming_keywords, taking
 from transforms.errors import UserError, quoted
+from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import split_options
 
@@ -75,7 +76,9 @@ def count(
 
 
 @naming_keywords
-def load(path: str | os.PathLike[str]) -> Result:
-    """The result that a command, or `Result.save`, left in a folder."""
+def load(path: str | os.PathLike[str], *, pipeline_options: Any = None) -> Result:
+    """The result that a command, or `Result.save`, left in a folder. `pipeline_options` say how to reach a bucket."""
     with logging_kept():
+        if pipeline_options is not None:
+            storage.use_options(beam_flags(pipeline_options))
         return Result.of(SavedResult.open(os.fspath(path)))

@@ -1,10 +1,7 @@
 """Runs a job for `mine` and the other calls, on files or on data in memory."""
 
 import contextlib
-import glob
 import secrets
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,6 +14,7 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from pipelines.cli.arguments import parse
 from pipelines.engines.running import run_graph
 from pipelines.jobs.job import result_folder
+from pipelines.jobs.reachability import check_reachable
 from pipelines.library.frames import as_table
 from pipelines.library.host_logging import logging_kept
 from pipelines.library.result import Result
@@ -27,6 +25,7 @@ from transforms.io.memory import FromTable
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.saved import SavedResult
 from transforms.io.tabular.rows import ROWS_PER_BATCH
+from transforms.option_types import Options
 
 
 def run_job(job: Any, data: Any, pipeline_options: Any) -> Result:
@@ -48,20 +47,18 @@ def run_job(job: Any, data: Any, pipeline_options: Any) -> Result:
 def scratch_folder(pipeline_options: Any) -> Iterator[str]:
     """A new folder that is removed afterwards. It is under Beam's `temp_location`, if set, so that workers see it."""
     flags = beam_flags(pipeline_options)
+    storage.use_options(flags)
     shared = PipelineOptions(flags).view_as(GoogleCloudOptions).temp_location if flags else None
     if not shared:
-        with tempfile.TemporaryDirectory(prefix="mreclat-") as folder:
+        with storage.temporary_folder() as folder:
             yield folder
         return
     folder = storage.join(storage.absolute(shared), f"mreclat-{secrets.token_hex(6)}")
     try:
         yield folder
     finally:
-        if storage.is_local(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-        else:
-            with contextlib.suppress(UserError):  # It would hide the result, or the fault that ended the job.
-                storage.remove([file.path for file in storage.match(storage.join(glob.escape(folder), "**"))])
+        with contextlib.suppress(UserError):  # It would hide the result, or the fault that ended the job.
+            storage.remove_tree(folder)
 
 
 def beam_flags(options: Any) -> list[str]:
@@ -93,6 +90,8 @@ def _run(job: Any, data: Any, flags: Sequence[str], scratch: str) -> Result:
                 pq.write_table(table, stream, row_group_size=ROWS_PER_BATCH)
             replace(job, source=replace(job.source, input=(staged,))).build(pipeline, folder)
 
+    if flags:
+        check_reachable([kind for kind in vars(job).values() if isinstance(kind, Options)], job.output.output, flags)
     with result_folder(job.output) as folder:
         run_graph(lambda pipeline: build(pipeline, folder), flags)
         return Result.of(SavedResult.open(folder.path))

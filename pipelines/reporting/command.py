@@ -10,6 +10,7 @@ from pipelines.jobs.result_tables import tables_of
 from pipelines.reporting.report_file import PageOptions, write_report
 from transforms import option_types as types
 from transforms.errors import UserError, printable
+from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import Options, option
 
@@ -25,9 +26,10 @@ class _ReportCommand(Command):
     """A command whose `job` is a plain function, with no Beam graph to build."""
 
     def _run(self, argv: Sequence[str]) -> None:
-        options, _ = arguments.parse(
+        options, flags = arguments.parse(
             argv, self.kinds, name=self.name, description=self.description, examples=self.examples
         )
+        storage.use_options(flags)
         self.job(*options)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from pipelines import load
+from pipelines import load, mine
 from tests.engines import jobs
 from tests.oracle import SHOP, frequent
 from tests.running import as_counts, python
@@ -33,7 +33,6 @@ def test_a_job_reads_a_bucket_and_replaces_a_result_there(bucket, command):
     assert "rules" in command(f"rules --input {out} --min_confidence 0.5 {bucket.flag}").stdout
 
 
-@pytest.mark.xfail(strict=True, reason="FnApiRunner must be given the options to hand to its processes")
 def test_workers_in_other_processes_get_the_options(bucket, command, tmp_path):
     source = bucket.put("in.dat", jobs.write_sparse(tmp_path / "in.dat").read_bytes())
     flags = bucket.flag, "--direct_running_mode=multi_processing", "--direct_num_workers=1"
@@ -42,6 +41,14 @@ def test_workers_in_other_processes_get_the_options(bucket, command, tmp_path):
     command("mreclat --input in.dat --min_count 8 --output expected")
     storage.use_options([bucket.flag])
     assert itemsets_at(bucket.path("out")) == itemsets_at("expected")
+
+
+def test_mine_and_load_use_their_options_from_the_first_request(bucket):
+    source, out = bucket.put("in.dat", SHOP_TEXT), bucket.path("out")
+    mined = mine(source, min_count=2, output=out, pipeline_options=[bucket.flag])
+    storage.use_options([])
+    assert load(out, pipeline_options=[bucket.flag]).itemsets.equals(mined.itemsets)
+    assert itemsets_at(out) == frequent(SHOP, 2)
 
 
 def test_wrong_paths_are_short_messages(bucket, command):
