@@ -79,7 +79,7 @@ class Result:
     @classmethod
     def of(cls, saved: SavedResult) -> Self:
         kinds = tables_of(saved.summary)
-        return cls(saved.summary, {name: saved.read(kind) for name, kind in kinds.items() if saved.has(name)})
+        return cls(saved.summary, {name: saved.read_coded(kind) for name, kind in kinds.items() if saved.has(name)})
 
     def __repr__(self) -> str:
         return describe(self.summary, as_keywords)
@@ -92,6 +92,11 @@ class Result:
     @naming_keywords
     def to_arrow(self, table: str = "itemsets") -> pa.Table:
         """`itemsets`, `rules` or `recommendations`, in no fixed order, and with no Python object for each row."""
+        held = self._table(table)
+        return held.cast(plain(held.schema))
+
+    def _table(self, table: str) -> pa.Table:
+        """Its items may be dictionary-encoded."""
         if table in self._tables:
             return self._tables[table]
         if f"first_{table}" in self.summary:
@@ -137,7 +142,7 @@ class Result:
         self, *, pipeline_options: Any = None, progress: bool | None = None, **options: Unpack[DeriveKeywords]
     ) -> "Result":
         """The rules of these itemsets, as a new result, with no new mining. It needs `min_confidence`."""
-        self._held("itemsets")
+        self._require("itemsets")
         return _jobs().derive_rules(self, options, pipeline_options, progress)
 
     @taking("JobKeywords")
@@ -229,7 +234,7 @@ class Result:
     def export(self, path: Path, *, table: TableName | None = None, overwrite: bool = False) -> None:
         """Writes the .xlsx or .csv file that `pipelines.export` would."""
         options = ExportOptions.among({"output": path, "table": table, "overwrite": overwrite})
-        export(self.summary, self._tables, self._tables.__getitem__, options)
+        export(self.summary, self._tables, self.to_arrow, options)
 
     @naming_keywords
     def report(
@@ -246,13 +251,16 @@ class Result:
         return None
 
     def _held(self, table: str) -> pa.Table:
-        found = self.to_arrow(table)
+        self._require(table)
+        return self.to_arrow(table)
+
+    def _require(self, table: str) -> None:
+        self._table(table)  # This refuses a table that was only counted, or that no result has.
         if table not in self._tables:
             raise UserError(_lacking(table))
-        return found
 
     def _ranking(self, top_n: int | None, fill: Fill) -> ListOptions:
-        self._held("rules")
+        self._require("rules")
         ranking = ListOptions(top_n=top_n, fill=fill)  # type: ignore[arg-type]
         if fill and self._popular is None:
             raise UserError(NO_POPULAR_ITEMS)
