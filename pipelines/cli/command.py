@@ -59,7 +59,7 @@ class Command:
         with result_folder(job.output) as folder:
             outcome = instead_of_running(flags)
             with contextlib.nullcontext() if outcome else progress_shown(started, engine):
-                run_graph(lambda pipeline: job.build(pipeline, folder), flags)
+                run_graph(lambda pipeline: job.build(pipeline, folder), flags, folder.scratch)
             if outcome:
                 note = f"{outcome} The job has not run. Once it has, {job.output.output} holds summary.json."
                 print(note, file=sys.stderr if printing.json else sys.stdout)

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import shutil
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -29,24 +28,27 @@ from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.watching import run_watched
 from transforms.errors import UserError, printable, quoted
 from transforms.runtime import host_fixes  # noqa: F401
-from transforms.runtime.scope import batches_by_reference
+from transforms.runtime.scope import CancelledError, batches_by_reference, batches_in_files, current_scope
 from transforms.runtime.workers import usable_cores
 
 _IN_PROCESS = ("", "direct", "switchingdirect", "fnapi")
 _BEAM_LOGGER = logging.getLogger("apache_beam")
 
 
-def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str]) -> None:
+def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str], scratch: str | None = None) -> None:
     """Builds a pipeline, runs it and waits for it. A worker's `UserError` is raised as it was.
 
     A cluster's job is cancelled if the wait is cut short. Flags for which `instead_of_running` has an answer leave the
-    graph unrun.
+    graph unrun. `scratch` is a folder that all workers reach, for batches that the engine could not hold.
     """
     options = PipelineOptions(list(flags))
     try:
         with contextlib.ExitStack() as cleanup:
             servers = cleanup.enter_context(contextlib.ExitStack())
             runner, job = servers.enter_context(_engine(options))
+            # Dataflow's shuffle has no such limit, and in process a job has a store of its own.
+            if scratch and current_scope() is None and engine_name(options) != "dataflow":
+                servers.enter_context(batches_in_files(scratch))
             pipeline = _new_pipeline(runner, options)
             # Beam leaves this folder behind in a notebook.
             cleanup.callback(shutil.rmtree, pipeline.local_tempdir, ignore_errors=True)
@@ -167,9 +169,7 @@ def _without_beam_logs() -> Iterator[None]:
 
 
 def _is_not_from_abandoned_worker(record: logging.LogRecord) -> bool:
-    """Workers that outlive their job end by failing in `coding`, which holds its batches."""
-    frames = [frame for frame, _ in traceback.walk_tb(record.exc_info[2])] if record.exc_info else []
-    return not frames or frames[-1].f_globals.get("__name__") != batches_by_reference.__module__
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
 
 
 class _CompileNotice(event.Listener):

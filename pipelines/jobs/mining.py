@@ -1,6 +1,7 @@
 """The graph of a mining job: read, mine, find rules, write."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -10,6 +11,7 @@ from transforms.apriori import Apriori
 from transforms.io.assembling import BasketReader
 from transforms.io.input_options import InputOptions
 from transforms.io.item_edits import with_items_in_case
+from transforms.io.misreads.advice import WarnOfColumns
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.write import WriteResult
 from transforms.io.read import ReadBaskets
@@ -44,27 +46,35 @@ class MiningJob:
         return cls(algorithm, source, *(with_items_in_case(kind, source.ignore_case) for kind in others))
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
-        output_format = format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
-        reader = self.reader or ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
-        blocks, input_summaries = pipeline | "Read" >> reader.with_summaries()
-        used = options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)
+        output_format = self.checked_format()
         hold_within(Budget.of(pipeline, self.grouping.memory))
-        if not self.rules.wanted:
-            mined = blocks | "Mine" >> self._miner(self.selection)
-            ((mined.summary, *input_summaries), mined.batches) | WriteResult(folder, [ITEMSETS], output_format, used)
-            return
-
-        self.threshold.require("--min_confidence")
-        every = blocks | "MineForRules" >> self._miner(self.selection.for_rules)
-        rules = (every.batches, every.vocabulary) | FindRules(self.rules, self.selection)
-        mined = (
-            every.with_lengths(self.selection)
-            if self.selection.is_plain
-            else blocks | "Mine" >> self._miner(self.selection)
+        reader = self.reader or ReadBaskets(**self.source.as_dict(), skip_folder=folder.path)
+        blocks, summaries = pipeline | "Read" >> reader.with_summaries()
+        miner = partial(
+            MineBatches, MINERS[self.algorithm], self.threshold, grouping=self.grouping, most_bytes=reader.most_bytes()
         )
-        tables = [ITEMSETS, rules_table(self.rules.extra_measures)]
-        summaries = mined.summary, rules.summary, *input_summaries
-        (summaries, mined.batches, (rules.batches,)) | WriteResult(folder, tables, output_format, used)
+        tables, rule_batches = [ITEMSETS], []
+        if self.rules.wanted:
+            every = blocks | "MineForRules" >> miner(self.selection.for_rules)
+            rules = (every.batches, every.vocabulary) | FindRules(self.rules, self.selection)
+            tables.append(rules_table(self.rules.extra_measures))
+            rule_batches.append((rules.batches,))
+        if self.rules.wanted and self.selection.is_plain:
+            mined = every.with_lengths(self.selection)
+        else:
+            mined = blocks | "Mine" >> miner(self.selection)
+        if self.source.shape == "categorical" or self.rules.consequent_column:
+            summaries += ((mined.vocabulary, *summaries) | WarnOfColumns(self.rules.consequent_column),)
+        summaries = (mined.summary, *([rules.summary] if self.rules.wanted else []), *summaries)
+        (summaries, mined.batches, *rule_batches) | WriteResult(folder, tables, output_format, self.options_used)
 
-    def _miner(self, selection: Selection) -> MineBatches:
-        return MineBatches(MINERS[self.algorithm], self.threshold, selection, self.grouping)
+    def checked_format(self) -> str | None:
+        """Refuses options that do not go together."""
+        self.rules.check_layout(self.source.shape)
+        if self.rules.wanted:
+            self.threshold.require("--min_confidence")
+        return format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
+
+    @property
+    def options_used(self) -> dict[str, Any]:
+        return options_used(self.source, self.threshold, self.selection, self.rules, self.grouping, self.output)

@@ -93,7 +93,7 @@ def _run(job: Any, data: Any, flags: Sequence[str], scratch: str) -> Result:
     if flags:
         check_reachable([kind for kind in vars(job).values() if isinstance(kind, Options)], job.output.output, flags)
     with result_folder(job.output) as folder:
-        run_graph(lambda pipeline: build(pipeline, folder), flags)
+        run_graph(lambda pipeline: build(pipeline, folder), flags, folder.scratch)
         return Result.of(SavedResult.open(folder.path))
 
 

@@ -87,6 +87,7 @@ class _RuleOptions(TypedDict, total=False):
 class _Grouping(TypedDict, total=False):
     groups: int | None
     balance: Literal["cost", "paper"] | None
+    memory: int | None
 
 
 class _OutputOptions(TypedDict, total=False):

@@ -16,12 +16,10 @@ from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.itemset_tree import ItemsetTree
 from transforms.kernels.tree_counts import BLOCK_CELLS, TreeCounter
 from transforms.runtime import progress
+from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import at_bundle_end
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
-
-COUNTING_ITEMSETS = progress.Stage("Counting itemsets")
 
 # Counters are summed in shards. A shard has a part from every bundle, so more workers make it narrower.
 _MOST_COUNTERS_PER_PART, _LEAST_COUNTERS_PER_PART = 1 << 18, 1 << 10
@@ -54,7 +52,7 @@ class ItemsetQuery:
         order = np.argsort(uses, kind="stable")[len(names) - np.count_nonzero(uses) :]
         ranks = np.zeros(len(names), np.int32)
         ranks[order] = np.arange(len(order))
-        tree = ItemsetTree.of(Lists(itemsets.offsets, ranks[itemsets.values]), uses[order])
+        tree = ItemsetTree.of(Lists(itemsets.offsets, ranks[itemsets.values]), len(order))
         return cls(names.take(order), tree, expected_baskets)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,21 +100,16 @@ class CountInBlocks(beam.PTransform):
     def __init__(
         self,
         query: beam.PCollection[ItemsetQuery],
-        stage: progress.Stage = COUNTING_ITEMSETS,
+        stage: progress.Stage = progress.COUNTING_ITEMSETS,
         block_cells: int = BLOCK_CELLS,
     ) -> None:
         super().__init__()
         self._query, self._stage, self._block_cells = query, stage, block_cells
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[ItemsetCounts]:
-        count = _CountInBundle(self._stage, self._block_cells, counters_per_part(worker_count(baskets.pipeline)))
-        sums = (
-            baskets
-            | AsBlocks()
-            | "CountInBundles" >> beam.ParDo(count, beam.pvalue.AsList(self._query))
-            | GroupBySlot()
-            | "SumShards" >> beam.Map(_sum_shard)
-        )
+        sizes = self._block_cells, counters_per_part(worker_count(baskets.pipeline))
+        count = accumulate(_ItemsetCounter, tuple[int, _Part], beam.pvalue.AsList(self._query), self._stage, *sizes)
+        sums = baskets | AsBlocks() | "CountInBundles" >> count | GroupBySlot() | "SumShards" >> beam.Map(_sum_shard)
         return self._query | "JoinShards" >> beam.Map(_join_shards, beam.pvalue.AsList(sums))
 
 
@@ -134,29 +127,23 @@ class _Part:
     counters: np.ndarray
 
 
-class _CountInBundle(beam.DoFn):
-    def __init__(self, stage: progress.Stage, block_cells: int, part_size: int) -> None:
-        self._stage, self._block_cells, self._part_size = stage, block_cells, part_size
+class _ItemsetCounter(Accumulator):
+    """From blocks to `(shard, _Part)`. With no query, it reads nothing."""
 
-    def start_bundle(self) -> None:
-        self._counter: TreeCounter | None = None
+    def __init__(self, queries: list[ItemsetQuery], stage: Any, block_cells: int, part_size: int) -> None:
+        self._counters = [(query, TreeCounter(query.tree, block_cells)) for query in queries]
+        self._stage, self._part_size = stage, part_size
 
-    def process(self, block: BlockSource, queries: list[ItemsetQuery]) -> Iterable[tuple[int, _Part]]:
-        for query in queries:
-            if self._counter is None:
-                self._counter, self._nodes = TreeCounter(query.tree, self._block_cells), query.tree.node_count
-            baskets = block.coded_by(query.dictionary.find)
-            self._counter.add(baskets)
+    def add(self, block: BlockSource) -> None:
+        for query, counter in self._counters:
+            counter.add(baskets := block.coded_by(query.dictionary.find))
             self._stage.report(baskets.size, total=query.expected_baskets)
-        return ()
 
-    def finish_bundle(self) -> Iterator[Any]:
-        if self._counter is None:
-            return
-        counters, self._counter = self._counter.counters(), None
-        for shard, first in enumerate(range(0, len(counters), self._part_size)):
-            part = _Part(first, max(self._nodes - first, 0), narrowed(counters[first : first + self._part_size]))
-            yield at_bundle_end((shard, part))
+    def flush(self) -> Iterator[tuple[int, _Part]]:
+        for query, counter in self._counters:
+            counters, nodes = counter.counters(), query.tree.node_count
+            for shard, first in enumerate(range(0, len(counters), self._part_size)):
+                yield shard, _Part(first, max(nodes - first, 0), narrowed(counters[first : first + self._part_size]))
 
 
 def _sum_shard(keyed: tuple[int, Iterable[_Part]]) -> _Part:

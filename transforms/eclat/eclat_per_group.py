@@ -95,6 +95,7 @@ class BottomUp:
     selection: Selection
     cancellation: Cancellation = field(default_factory=Cancellation)
     total: SharedTotal = field(default_factory=SharedTotal)
+    stage: progress.Stage = progress.MINING
 
     def with_report(self, group: TidListGroup) -> Iterator[Any]:
         report = GroupReport(group)
@@ -102,12 +103,12 @@ class BottomUp:
 
     def mine(self, group: TidListGroup, tally: Counter[int]) -> Iterator[ItemsetBatch]:
         """Adds the itemsets to `tally`, also if they are only counted."""
-        selection, limits, meter = self.selection, limits_for(group, self.selection), progress.Meter(progress.MINING)
+        selection, limits, meter = self.selection, limits_for(group, self.selection), progress.Meter(self.stage)
         for classes in group.classes if limits.min_length <= limits.max_length else ():
             for families in self.cancellation.while_wanted(search := classes.search(limits)):
                 selection.check_subsets(int(families.items.lengths.max(initial=0)))
                 tally.update(found := count_by_length(families, *limits.lengths))
-                progress.MINING.report(found=found.total())
+                self.stage.report(found=found.total())
                 selection.check_size(self.total.including(group.number, tally.total()))
                 meter.reach(group.assignment.share_before(search.prefix))
                 listed = () if selection.count_only else expand(families, *limits.lengths)

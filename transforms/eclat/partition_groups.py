@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import apache_beam as beam
@@ -21,6 +21,8 @@ from transforms.options import MOST_GROUPS, Grouping
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather
 from transforms.runtime.memory import Budget
+from transforms.runtime.scope import InProcess, current_scope
+from transforms.runtime.spilling import check_scratch_room
 from transforms.runtime.workers import known_workers, shard_count, usable_cores
 
 # All values of a key may travel as one element, which Beam caps at 2 GiB.
@@ -89,6 +91,7 @@ class _Planner:
     whole_baskets: bool
     workers: int | None
     budget: Budget
+    spills_here: bool = field(default_factory=lambda: isinstance(current_scope(), InProcess))
 
     @property
     def _comfortable_bytes(self) -> int:
@@ -116,6 +119,8 @@ class _Planner:
         plan = self._divided(parts, layout, groups) if groups else self._fewest_that_fit(parts, layout)
         if (largest := plan.predicted_bytes.max()) > self._most_bytes:
             raise self._too_large(largest)
+        if self.spills_here and (shuffled := plan.predicted_bytes.sum()) > self.budget.for_batches:
+            check_scratch_room(int(shuffled - self.budget.for_batches))
         return plan
 
     def _too_large(self, size: int) -> UserError:

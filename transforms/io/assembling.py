@@ -1,6 +1,7 @@
 """The steps that every reader ends with: from pieces of input to blocks of baskets."""
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -46,6 +47,10 @@ class BasketReader(beam.PTransform):
     @property
     def counts_rows(self) -> bool:
         return True
+
+    def most_bytes(self) -> float:
+        """About the most that the baskets could take as text, if that can be told before the job runs."""
+        return math.inf
 
     def with_summaries(self) -> Self:
         """Out: the blocks, and a tuple of PCollections that each hold one part of a result's summary."""

@@ -51,6 +51,9 @@ class FromTable(BasketReader):
         super().__init__(options, labelled=False)
         self._table = table
 
+    def most_bytes(self) -> float:
+        return self._table.nbytes
+
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         # Only handles may enter the graph: a pickled slice would hold a copy of its whole column.
         coder = BatchCoder()

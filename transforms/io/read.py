@@ -1,5 +1,6 @@
 """Reads baskets from files."""
 
+import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,7 +12,7 @@ from transforms.counting.blocks import Piece
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.assembling import BasketReader
-from transforms.io.files import InputFile
+from transforms.io.files import InputFile, find_files
 from transforms.io.folders import find_table_files
 from transforms.io.input_options import InputOptions
 from transforms.io.splitting import BLOCK_BYTES, Splitter, type_of
@@ -21,6 +22,7 @@ from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
 
 _LEAST_BLOCK_BYTES = 1 << 16
+_USUAL_PACKING = 10
 
 
 class ReadBaskets(BasketReader):
@@ -59,6 +61,17 @@ class ReadBaskets(BasketReader):
         options = self.options
         has_rows = options.needs_header or options.header or options.splits_cells or options.missing_texts
         return bool(has_rows) or not kinds.isdisjoint({"parquet", "jsonl", "xlsx"})
+
+    def most_bytes(self) -> float:
+        """Only local files are looked at, since the launcher may not be allowed to list a bucket."""
+        with contextlib.suppress(UserError):  # The workers will say what is wrong, if it is wrong for them too.
+            if all(map(storage.is_local, self._paths)):
+                files = find_files(self._paths, self._skip_folder)
+                is_packed = [file.compression or file.extension in ("parquet", "xlsx") for file in files]
+                return sum(
+                    file.size * (_USUAL_PACKING if packed else 1) for file, packed in zip(files, is_packed, strict=True)
+                )
+        return math.inf
 
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         numbered = self.labelled and not self.options.basket_column

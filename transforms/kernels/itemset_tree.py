@@ -48,20 +48,20 @@ class ItemsetTree(NamedTuple):
     def of(
         cls,
         itemsets: Lists,
-        item_counts: np.ndarray,
-        baskets: int = 0,
+        item_count: int,
         *,
         with_border: bool = False,
         most_counters: int = MOST_COUNTERS,
+        longest: int = 2**31 - 1,
     ) -> "ItemsetTree":
         """From lists of ranks, in any order. Counting is fastest if ranks rise with the items' counts.
 
         Only the length of `item_counts` is used, and `baskets` is not: each block's own counts choose its layouts.
 
         With a border, the itemsets must be closed under subsets, though single items need not be listed. The border is
-        folded to fit `most_counters`, but each node keeps its own counter and one for its border.
+        folded to fit `most_counters`, but each node keeps its own counter and one for its border. It leaves out the
+        itemsets of more than `longest` items.
         """
-        item_count = len(item_counts)
         if len(itemsets.values) and not 0 <= itemsets.values.min() <= itemsets.values.max() < item_count:
             raise ValueError(f"Ranks must be from 0 to {item_count - 1}.")
         itemsets = sorted_lists(Lists.of(itemsets.lengths, itemsets.values), np.arange(item_count, dtype=np.int32))
@@ -70,7 +70,9 @@ class ItemsetTree(NamedTuple):
         items, branches = np.zeros(size, np.int32), np.zeros(size, BRANCH)
         positions, descendants = np.zeros((2, size), np.int32)
         _lay_out(keys, np.argsort(keys), descendants, positions, items, branches)
-        _describe(items, branches, with_border, np.full(item_count, -1, np.int32))
+        is_joined = np.full(size, with_border)
+        is_joined[positions[ends]] &= itemsets.lengths < longest
+        _describe(items, branches, with_border, is_joined, np.full(item_count, -1, np.int32))
 
         nodes, most_buckets, border_offsets = positions[ends], 0, np.array([size], np.int32)
         if with_border:
@@ -185,7 +187,9 @@ def _lay_out(
 
 
 @kernel
-def _describe(items: np.ndarray, branches: np.ndarray, with_border: bool, last_seen_under: np.ndarray) -> None:
+def _describe(
+    items: np.ndarray, branches: np.ndarray, with_border: bool, is_joined: np.ndarray, last_seen_under: np.ndarray
+) -> None:
     for node in range(len(branches) - 1, -1, -1):
         branch = branches[node]
         subtree_stop, branch.items_stop = branch.items_stop, branch.first
@@ -196,5 +200,7 @@ def _describe(items: np.ndarray, branches: np.ndarray, with_border: bool, last_s
                 branch.items_stop = descendant + 1
         for position in range(branch.first, branch.stop):
             child = branches[position]
-            child.joins = branch.stop - position - 1 if with_border else child.stop - child.first
+            child.joins = (
+                (branch.stop - position - 1) * is_joined[position] if with_border else child.stop - child.first
+            )
             branch.joins_below += child.joins + child.joins_below

@@ -77,7 +77,7 @@ def cut_rows(cells: np.ndarray, groups_of_item: Lists, group_count: int, *, whol
 
 
 @inlined
-def _row_end(cells: np.ndarray, position: int) -> int:
+def row_end(cells: np.ndarray, position: int) -> int:
     while not find_negative(cells, position):
         position += VECTOR_CELLS
     return position + lowest_bit(find_negative(cells, position))
@@ -102,7 +102,7 @@ def _find_cuts(
     start = found = 0
     unpaired = 0 if whole else 1  # A row's last item is the prefix of no pair.
     while start < len(cells):
-        end, all_served = _row_end(cells, start), found + len(sizes)
+        end, all_served = row_end(cells, start), found + len(sizes)
         for position in range(start, end - unpaired):
             item, first = cells[position], start if whole else position
             for group in list_at(groups_of_item, item):

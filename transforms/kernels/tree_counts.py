@@ -9,7 +9,7 @@ from transforms.kernels.bitmaps import mark_rows, width_of
 from transforms.kernels.compiling import kernel
 from transforms.kernels.intrinsics import VECTOR_CELLS, copy_cells, find_below, popcount
 from transforms.kernels.itemset_tree import ItemsetTree
-from transforms.kernels.rows import END, _row_end, list_rows
+from transforms.kernels.rows import END, list_rows, row_end
 from transforms.kernels.tree_walk import BITMAPS, DONE, FRAME, ROWS, Workspace, walk
 
 BLOCK_CELLS = 1 << 23
@@ -146,7 +146,7 @@ def _sort_rows(rows: np.ndarray, spare: np.ndarray) -> None:
     """An item's place is the number of lower items in its row, which takes no branch that depends on the items."""
     start = 0
     while start < len(rows):
-        length = _row_end(rows, start) - start
+        length = row_end(rows, start) - start
         for offset in range(0, length, VECTOR_CELLS):
             copy_cells(rows, start + offset, spare, offset)
         last = max(length - 1, 0) // VECTOR_CELLS * VECTOR_CELLS

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.typehints.native_type_compatibility import convert_to_beam_type
 
 from transforms.runtime.elements import at_bundle_end
 
@@ -48,7 +49,20 @@ class Accumulate(beam.DoFn):
 
 
 def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> beam.PTransform:
-    return beam.ParDo(Accumulate(make), *arguments).with_output_types(output_type)
+    return _Typed(beam.ParDo(Accumulate(make), *arguments), output_type)
+
+
+class _Typed(beam.PTransform):
+    """As a hint on the step, --runtime_type_check would test the type against the windowed values that end a bundle."""
+
+    def __init__(self, step: beam.PTransform, output_type: Any) -> None:
+        super().__init__("Accumulate")
+        self._step, self._output_type = step, output_type
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        outputs = elements | self._step
+        outputs.element_type = convert_to_beam_type(self._output_type)
+        return outputs
 
 
 def accumulated(elements: Iterable[Any], make: Callable[..., Accumulator], *arguments: Any) -> Iterator[Any]:

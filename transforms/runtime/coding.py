@@ -32,7 +32,7 @@ class BatchCoder(beam.coders.Coder):
     def lend(self, value: Any) -> bytes:
         """A handle for a view of the caller's own data, which spilling would not free. In process only."""
         assert isinstance(self._scope, InProcess)
-        return self._scope.store.put(value, 0)
+        return self._scope.store.lend(value)
 
     def decode(self, encoded: bytes) -> Any:
         if isinstance(self._scope, InProcess):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from apache_beam.metrics import Metrics
@@ -11,6 +12,7 @@ _MOST_METRIC_STEP = 1 << 40  # Metrics have 64 bits, and itemsets that are only 
 Listener = Callable[["Stage", float, float, int], None]
 
 _listeners: list[Listener] = []
+_is_muted = ContextVar("is_muted", default=False)
 
 
 class Stage(NamedTuple):
@@ -21,6 +23,8 @@ class Stage(NamedTuple):
 
     def report(self, done: float = 0, *, total: float = 0, found: int = 0) -> None:
         """`done` and `found` add to what all workers have reported. `total` is the stage's whole work, if known."""
+        if _is_muted.get():
+            return
         if found and self.finds:
             Metrics.counter("mreclat", f"{self.finds}s").inc(min(found, _MOST_METRIC_STEP))
         for listener in _listeners:
@@ -32,6 +36,10 @@ GROUPING = Stage("Grouping rows")
 COUNTING_ITEMS = Stage("Counting items")
 COUNTING_PAIRS = Stage("Counting pairs")
 PLANNING = Stage("Planning")
+SAMPLING = Stage("Sampling")
+PROPOSING = Stage("Mining the sample", "proposal")
+VERIFYING = Stage("Verifying")
+COUNTING_ITEMSETS = Stage("Counting itemsets")
 BOUNDING = Stage("Trying thresholds")
 MINING = Stage("Mining", "itemset")
 RULES = Stage("Finding rules", "rule")
@@ -63,3 +71,13 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listeners.remove(listener)
+
+
+@contextlib.contextmanager
+def unreported() -> Iterator[None]:
+    """For a search inside a step, whose stages are not the job's."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)

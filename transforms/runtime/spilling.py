@@ -5,6 +5,7 @@ import itertools
 import os
 import pickle
 import secrets
+import shutil
 import tempfile
 import threading
 from collections import Counter
@@ -85,10 +86,17 @@ class ProcessStore:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._entries: dict[int, _Held | _Spilled] = {}
+        self._lent: dict[int, Any] = {}
         self._numbers, self._lock, self._held_bytes = itertools.count(), threading.Lock(), 0
         self._segments: dict[int, _Segment] = {}  # The one that each thread is filling.
 
+    def lend(self, value: Any) -> bytes:
+        """For a view of the caller's own data, which spilling would not free."""
+        self._lent[id(value)] = value
+        return self.put(value, 0)
+
     def put(self, value: Any, size: int) -> bytes:
+        size = 0 if id(value) in self._lent else size
         with self._lock:
             number, fits = next(self._numbers), self._held_bytes + size <= self.capacity or size < LEAST_SPILLED_BYTES
             self._held_bytes += size * fits
@@ -111,6 +119,15 @@ class ProcessStore:
             if thread not in self._segments or self._segments[thread].size > _SEGMENT_BYTES:
                 self._segments[thread] = _Segment(folder)
             return self._segments[thread].append(data)
+
+
+def check_scratch_room(size: int) -> None:
+    """Refuses to start spilling what the scratch disk could not hold."""
+    if size > (free := shutil.disk_usage(folder := _scratch_folder()).free):
+        raise UserError(
+            f"This job would spill about {size / 1e9:.1f} GB, but {printable(folder)} has {free / 1e9:.1f} GB free. "
+            "Set TMPDIR to a larger disk, or raise --min_support or --min_count, so that a sample can serve."
+        )
 
 
 _bytes_through_engine: Counter[str] = Counter()

@@ -33,6 +33,9 @@ class Holding(BlockSource):
     source: BlockSource
     required: tuple[str, ...]
 
+    def sampled(self, share: float, seed: int) -> "Holding":
+        return Holding(self.source.sampled(share, seed), self.required)
+
     def coded_by(self, coder: Coder) -> Lists:
         dictionary = Dictionary.of(text.from_arrow(text.strings(self.required)))
         baskets = self.source.coded_by(dictionary.add)

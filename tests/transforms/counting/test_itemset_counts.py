@@ -22,9 +22,7 @@ def query_with_border(baskets, itemsets):
     names = sorted({item for basket in baskets for item in basket})
     ranks = np.array([names.index(item) for items in itemsets for item in items])
     lists = Lists.of(np.array([len(items) for items in itemsets]), ranks)
-    return ItemsetQuery(
-        text.strings(names), ItemsetTree.of(lists, np.zeros(len(names)), with_border=True), len(baskets)
-    )
+    return ItemsetQuery(text.strings(names), ItemsetTree.of(lists, len(names), with_border=True), len(baskets))
 
 
 def counted(blocks, queries, **options):

@@ -95,7 +95,7 @@ def test_any_itemsets_are_counted_exactly(seed, layout):
     (baskets, item_count), rng = baskets_of(seed), random.Random(seed)
     itemsets = [rng.sample(basket, rng.randint(0, len(basket))) for basket in rng.choices(baskets, k=1500)]
     itemsets += [rng.choices(range(item_count), k=rng.randint(1, 4)) for _ in range(300)] + itemsets[:20]
-    tree = ItemsetTree.of(lists_of(itemsets), np.zeros(item_count))
+    tree = ItemsetTree.of(lists_of(itemsets), item_count)
     count = counter_by_brute_force(baskets)
     for block_cells in 900, 1 << 20:
         counters = counters_of(tree, baskets, block_cells)
@@ -109,9 +109,9 @@ def test_the_bound_is_the_highest_count_in_the_border_and_folding_never_lowers_i
     baskets, item_count, frequent, border = proposals_of(seed)
     count = counter_by_brute_force(baskets)
     counts, highest = [count(items) for items in frequent], max(map(count, border))
-    whole = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
+    whole = ItemsetTree.of(lists_of(frequent), item_count, with_border=True)
     for most_counters in whole.counter_count, whole.counter_count // 2, 0:
-        tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True, most_counters=most_counters)
+        tree = ItemsetTree.of(lists_of(frequent), item_count, with_border=True, most_counters=most_counters)
         assert tree.counter_count <= max(most_counters, 2 * tree.node_count)
         in_one_block, in_many = counters_of(tree, baskets), counters_of(tree, baskets, 2000)
         assert tree.counts(in_one_block).tolist() == tree.counts(in_many).tolist() == counts
@@ -122,7 +122,7 @@ def test_the_bound_is_the_highest_count_in_the_border_and_folding_never_lowers_i
 @pytest.mark.parametrize("seed", [0, 3, 4])
 def test_the_walk_goes_on_after_its_arenas_have_grown(seed, monkeypatch):
     baskets, item_count, frequent, _ = proposals_of(seed)
-    tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
+    tree = ItemsetTree.of(lists_of(frequent), item_count, with_border=True)
     roomy, depths, walk = counters_of(tree, baskets), [], tree_counts.walk
 
     def walk_with_no_spare_room(tree, space, depth, counters):
@@ -143,7 +143,7 @@ def test_the_walk_goes_on_after_its_arenas_have_grown(seed, monkeypatch):
 
 def test_the_counters_of_separate_workers_add_up():
     baskets, item_count, frequent, _ = proposals_of(2)
-    tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
+    tree = ItemsetTree.of(lists_of(frequent), item_count, with_border=True)
     copy = pickle.loads(pickle.dumps(tree, protocol=5))
     assert np.array_equal(
         counters_of(tree, baskets[:999]) + counters_of(copy, baskets[999:]), counters_of(tree, baskets)
@@ -152,7 +152,7 @@ def test_the_counters_of_separate_workers_add_up():
 
 def test_counts_carry_over_before_they_overflow(monkeypatch):
     baskets, item_count, frequent, _ = proposals_of(0)
-    tree = ItemsetTree.of(lists_of(frequent), np.zeros(item_count), with_border=True)
+    tree = ItemsetTree.of(lists_of(frequent), item_count, with_border=True)
     plain = counters_of(tree, baskets)
     monkeypatch.setattr(tree_counts, "_MOST_NARROW_COUNT", 1500)
     carried = counters_of(tree, baskets)
@@ -164,7 +164,7 @@ def test_a_wide_vocabulary_folds_its_pairs_and_keeps_the_bound_near():
     item_count, rng = 60_000, np.random.default_rng(1)
     baskets = rng.integers(item_count, size=(30_000, 6))
     baskets[::100, :2], baskets[1::600, :2] = (7, 59_999), (40_000, 50_000)
-    tree = ItemsetTree.of(lists_of([[7, 59_999]]), np.zeros(item_count), with_border=True, most_counters=1 << 20)
+    tree = ItemsetTree.of(lists_of([[7, 59_999]]), item_count, with_border=True, most_counters=1 << 20)
     counters = counters_of(tree, baskets.tolist(), 40_000)
     assert len(counters) <= 1 << 20
     assert tree.counts(counters).tolist() == [300]
@@ -173,7 +173,7 @@ def test_a_wide_vocabulary_folds_its_pairs_and_keeps_the_bound_near():
 
 def test_very_long_itemsets_and_baskets_longer_than_a_block(layout):
     baskets = [list(range(1500))[::-1] * 2, list(range(1, 1500)), [5]] * 3
-    tree = ItemsetTree.of(lists_of([range(1500), range(1, 1500), range(0, 1500, 5), [5]]), np.zeros(1500))
+    tree = ItemsetTree.of(lists_of([range(1500), range(1, 1500), range(0, 1500, 5), [5]]), 1500)
     assert tree.counts(counters_of(tree, baskets, block_cells=1)).tolist() == [3, 6, 3, 9]
 
 
@@ -189,7 +189,7 @@ def test_very_long_itemsets_and_baskets_longer_than_a_block(layout):
     ],
 )
 def test_empty_cases(itemsets, item_count, baskets, counts, bound, with_border):
-    tree = ItemsetTree.of(lists_of(itemsets), np.zeros(item_count), with_border=with_border)
+    tree = ItemsetTree.of(lists_of(itemsets), item_count, with_border=with_border)
     counters = counters_of(tree, baskets)
     assert tree.counts(counters).tolist() == counts
     assert tree.border_bound(counters) == (bound if with_border else len(baskets))
@@ -198,10 +198,10 @@ def test_empty_cases(itemsets, item_count, baskets, counts, bound, with_border):
 @pytest.mark.parametrize("itemsets", [[[0, 1, 2], [0, 2], [1, 2]], [[0, 1, 2], [0, 1], [1, 2]]])
 def test_a_border_is_refused_where_its_bound_would_not_hold(itemsets):
     with pytest.raises(ValueError, match="every subset"):
-        ItemsetTree.of(lists_of(itemsets), np.zeros(3), with_border=True)
+        ItemsetTree.of(lists_of(itemsets), 3, with_border=True)
 
 
 @pytest.mark.parametrize("rank", [-1, 3])
 def test_ranks_outside_the_vocabulary_are_refused(rank):
     with pytest.raises(ValueError, match="from 0 to 2"):
-        ItemsetTree.of(lists_of([[0, rank]]), np.zeros(3))
+        ItemsetTree.of(lists_of([[0, rank]]), 3)

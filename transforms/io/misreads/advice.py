@@ -105,7 +105,7 @@ class WarnOfColumns(beam.PTransform):
 def _warn_of_columns(
     consequent_columns: Sequence[str], vocabularies: list[Vocabulary], *parts: list[Any]
 ) -> dict[str, Any]:
-    names = vocabularies[0].with_required.names
+    names = vocabularies[0].names
     numeric = [column for part in parts for summary in part for column in summary.get(NUMERIC_COLUMNS, ())]
     if barren := [column for column in numeric if not are_of_column(names, column).any()]:
         _log.warning(
