@@ -5,7 +5,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from tests.engines import toy
 from tests.engines.conftest import local_flags
 from transforms.runtime.shuffling import GroupBySlot
-from transforms.runtime.workers import usable_cores, worker_count
+from transforms.runtime.workers import known_workers, usable_cores
 
 
 class Block:
@@ -29,6 +29,9 @@ def pipeline(*flags):
         ("--runner=FnApiRunner --direct_num_workers=3", 3),
         ("--runner=DirectRunner --direct_num_workers=0", usable_cores()),
         ("--runner=FlinkRunner --parallelism=5 --direct_num_workers=3", 5),
+        ("--runner=DirectRunner", None),
+        ("--runner=PortableRunner --job_endpoint=localhost:1", None),
+        ("--runner=PortableRunner --job_endpoint=localhost:1 --parallelism=7", 7),
         ("--runner=FlinkRunner", usable_cores()),
         ("--runner=SparkRunner", 4),
         ("--runner=SparkRunner --spark_master_url=local", 1),
@@ -38,22 +41,24 @@ def pipeline(*flags):
     ],
 )
 def test_worker_count(flags, expected):
-    assert worker_count(pipeline(*flags.split())) == expected
+    assert known_workers(pipeline(*flags.split())) == expected
 
 
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("--num_workers=3", 3),
+        ("", None),
+        ("--num_workers=3", None),
+        ("--num_workers=3 --autoscaling_algorithm=NONE", 3),
         ("--num_workers=2 --max_num_workers=5 --machine_type=n2-standard-8", 40),
-        ("--num_workers=2 --machine_type=n2-custom-6-32768", 12),
+        ("--max_num_workers=2 --machine_type=n2-custom-6-32768", 12),
     ],
 )
 def test_worker_count_on_dataflow(flags, expected):
     unsubmitted = pipeline("--runner=FnApiRunner", *flags.split())
     # Set afterwards, since a Dataflow pipeline checks its bucket and credentials when it is made.
     unsubmitted.runner = beam.runners.create_runner("DataflowRunner")
-    assert worker_count(unsubmitted) == expected
+    assert known_workers(unsubmitted) == expected
 
 
 @pytest.mark.parametrize(("runner", "step_count"), [("FnApiRunner", 1), ("FlinkRunner", 3), ("SparkRunner", 3)])

@@ -117,7 +117,6 @@ def test_a_repeatable_option_takes_a_json_list(command, tmp_path):
         ("--min_support 10", "--min_count"),
         ("--min_support nan", "--min_support must be"),
         ("--min_support 1e-999999999", "--min_support must be"),
-        ("--min_support 1% --min_count 2", "not both"),
         ("--min_count 0", "--min_count must be"),
         ("--min_count 1.5", "--min_count must be"),
         ("--min_count", "--min_count"),

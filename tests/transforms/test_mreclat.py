@@ -4,13 +4,16 @@ from decimal import Decimal
 import apache_beam as beam
 import numpy as np
 import pytest
+from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import FixedWindows
 from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
-from transforms import Apriori, Block, MREclat, ReadBaskets, UserError
+from transforms import Apriori, AssociationRules, Block, MREclat, ReadBaskets, UserError
 from transforms.counting import item_counts, layout
+from transforms.eclat import eclat_per_group
+from transforms.kernels.families import expand
 
 
 def mine(baskets, **options):
@@ -103,6 +106,44 @@ def test_no_baskets_give_no_itemsets():
 def test_refuses_what_is_no_basket(basket):
     with pytest.raises(UserError, match="must be"):
         mine([basket], min_count=1)
+
+
+def test_refuses_to_pool_keyed_baskets():
+    with pytest.raises(UserError, match=r"\(key, basket\) pairs"):
+        mine([("UK", ["a", "b"]), ("FR", ["a"])], min_count=1)
+
+
+def test_a_row_is_a_basket_only_if_it_has_one_list():
+    def mine_rows(row_of):
+        return as_counts(collect(lambda p: p | beam.Create(SHOP) | beam.Map(row_of) | MREclat(min_count=2)))
+
+    assert mine_rows(lambda basket: beam.Row(order=1, items=basket, shop="x")) == frequent(SHOP, 2)
+    with pytest.raises(UserError, match="ToBaskets"):
+        mine_rows(lambda basket: beam.Row(order="1", item=basket[0]))
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "generators", "top_k": 5}, {"require_item": "coke"}])
+@pytest.mark.parametrize("miner", [MREclat, Apriori])
+def test_passes_beams_check_of_types(miner, options):
+    with beam.Pipeline("FnApiRunner", argv=["--runtime_type_check"]) as pipeline:
+        rows = pipeline | beam.Create(SHOP) | miner(min_count=2, max_length=3, **options)
+        wanted = selected(SHOP, 2, **options | ({"require_item": ["coke"]} if "require_item" in options else {}))
+        assert_that(rows | beam.Map(lambda row: (tuple(row.items), row.count)), equal_to([*wanted.items()]))
+        rules = pipeline | "Again" >> beam.Create(SHOP) | "Every" >> miner(min_count=2, max_length=3)
+        rules |= AssociationRules(min_confidence=1, max_consequent_length=2 if options else 1)
+        assert_that(rules | beam.combiners.Count.Globally(), equal_to([0]), label="Rules")
+
+
+def test_the_limit_holds_for_all_groups_together(monkeypatch):
+    listed = []
+    monkeypatch.setattr(
+        eclat_per_group, "expand", lambda *given: (listed.append(len(found[1])) or found for found in expand(*given))
+    )
+    baskets, _ = random_baskets(1)
+    assert len(frequent(baskets, 1, 3)) > 5000
+    with pytest.raises(UserError, match="max_results"):
+        mine([Block.of(baskets)], min_count=1, min_length=3, groups=32, max_results=2500)
+    assert 0 < sum(listed) <= 2500
 
 
 def test_refuses_windows_at_construction():

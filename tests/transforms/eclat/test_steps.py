@@ -1,6 +1,7 @@
 """Each of MREclat's steps gives what the paper defines."""
 
 import math
+import pickle
 from collections import Counter, defaultdict
 from itertools import combinations
 
@@ -18,12 +19,18 @@ from transforms import (
     EclatPerGroup,
     EmitPairs,
     GroupTidLists,
+    ItemsetBatch,
     MREclat,
     PartitionGroups,
     TidListGroup,
     UserError,
+    text,
 )
+from transforms.counting import pair_counts
+from transforms.counting.vocabulary import ItemNames
 from transforms.eclat import partition_groups
+from transforms.kernels.arrays import Lists
+from transforms.runtime import workers
 
 
 class Steps:
@@ -160,6 +167,43 @@ def test_a_heavy_class_is_split_and_the_groups_come_out_even():
     assert len(groups_of_rarest) > 1
     assert steps.plan.weights.max() < 1.15 * steps.plan.weights.mean()
     assert as_counts(steps.output("itemsets")) == frequent(baskets, 20, 2)
+
+
+def test_a_split_class_is_listed_once_and_can_be_rebuilt():
+    rng = np.random.default_rng(2)
+    baskets = [[f"i{item}" for item in np.flatnonzero(rng.random(10) < 0.9)] for _ in range(200)]
+    steps = Steps(baskets, 20, groups=4)
+    assert sum(steps.order[0] in steps.plan.prefixes(group) for group in range(4)) > 1
+    groups = steps.output("groups")
+    assert sorted((pair, len(tids)) for group in groups for pair, tids in group) == sorted(
+        steps.frequent_pairs().items()
+    )
+    emitted = Counter(pair for _, batch in steps.output("pairs") for pair, _ in batch.pairs(steps.plan))
+    assert emitted == steps.frequent_pairs()
+    rebuilt = [TidListGroup.from_tid_lists(group, min_count=20, baskets=200) for group in groups]
+    assert as_counts(mine_groups(rebuilt)) == frequent(baskets, 20, 2)
+
+
+def test_a_batch_carries_only_the_names_that_it_uses():
+    names = ItemNames(text.strings([f"item {rank}" for rank in range(20_000)]), 10)
+    batch = ItemsetBatch(names, Lists.of_matrix(np.array([[19_000, 7], [7, 1000]])), np.array([3, 4]))
+    assert len(pickle.dumps(batch)) < 4000
+    assert list(pickle.loads(pickle.dumps(batch))) == [
+        (["item 19000", "item 7"], 3, 0.3),
+        (["item 1000", "item 7"], 4, 0.4),
+    ]
+
+
+def test_where_the_workers_are_unknown_the_data_decides(monkeypatch):
+    for module in (partition_groups, pair_counts):
+        monkeypatch.setattr(module, "known_workers", lambda _: None)
+    monkeypatch.setattr(partition_groups, "usable_cores", lambda: 1)
+    baskets, min_count = random_baskets(1)
+    assert len(Steps(baskets, min_count).plan.tasks) == 1
+    monkeypatch.setattr(workers, "LEAST_SHARD_BYTES", 500)
+    steps = Steps(baskets, min_count)
+    assert len(steps.plan.tasks) > 4
+    assert as_counts(steps.output("itemsets")) == frequent(baskets, min_count, 2)
 
 
 def test_there_are_never_more_groups_than_parts():
