@@ -79,6 +79,7 @@ class Bench:
     no_peers: bool = False
     every_peer: bool = False
     fimi_folder: Path | None = None
+    baseline: Path | None = None
     _peer_measures: dict[tuple[Peer, Task], Measure] = field(default_factory=dict)
     _start_ups: dict[str, float] = field(default_factory=dict)
 
@@ -110,13 +111,21 @@ class Bench:
         summary = self.summary()
         if summary.get("eclat_from_length"):
             raise ValueError("Apriori handed the job over to Eclat")
-        table = {"recommend": "recommendations"}.get(name, "rules" if "--min_confidence" in flags else "itemsets")
+        last = "rules" if "--min_confidence" in flags else "itemsets"
+        table = {"recommend": "recommendations", "evaluate": "input_baskets"}.get(name, last)
         return Measure(timing, summary[table])
 
     def mine(self, task: Task, *flags: object, command: str = "mreclat", conditions: Conditions = USUAL) -> Measure:
         layout = [f"--{name}={value}" for name, value in layout_options(task.layout).items() if value != "baskets"]
         flags = "--input", task.path, "--min_count", task.min_count, *layout, *flags
         return self.command(command, *flags, conditions=conditions)
+
+    def beside_baseline(self, ours: Measure, task: Task, *flags: object) -> None:
+        """Runs the same job in another checkout, if one was named."""
+        if self.baseline:
+            theirs = self.mine(task, *flags, conditions=Conditions(root=self.baseline))
+            show("baseline", f"{theirs.timing}, {theirs.seconds / ours.seconds:.2f} times as long")
+            check_count("The baseline", theirs.found, ours.found)
 
     def keep_result(self) -> Path:
         """Moves the last result out of the next one's way."""
@@ -143,6 +152,8 @@ class Bench:
         task = self.task(job)
         ours = self.mine(task, *flags, command=command)
         show(command, f"{ours.timing}, found {ours.found:,}")
+        if command == "mreclat":
+            self.beside_baseline(ours, task, *flags)
         return self.beside(task, ours, rivals)
 
     def beside(
@@ -153,7 +164,7 @@ class Bench:
         for peer in () if self.no_peers else rivals:
             # The cap is on a whole process, so a call that is timed alone cannot be cut short fairly.
             to_beat = [] if self.every_peer or peer.holder else [timing.seconds for timing in timings.values()]
-            if (theirs := self._peer(peer, task, min([self.cap, *to_beat]))) is None:
+            if (theirs := self.peer(peer, task, min([self.cap, *to_beat]))) is None:
                 show(peer.name, "ran out of memory")
                 continue
             timing = timings[peer.name] = theirs.timing
@@ -164,7 +175,7 @@ class Bench:
         name, best = min(timings.items(), key=lambda entry: (entry[1].stdout is None, entry[1].seconds))
         return Standing(ours.seconds, (start_up or self.start_up)(), name, best)
 
-    def _peer(self, peer: Peer, task: Task, cap: float) -> Measure | None:
+    def peer(self, peer: Peer, task: Task, cap: float) -> Measure | None:
         known = self._peer_measures.get((peer, task))
         if known is None or (known.found is None and known.seconds < cap):
             (output := self.scratch / "peer").unlink(missing_ok=True)

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import engines, mining, scaling, sweep, tables
+from benchmarks import after, any_size, engines, layouts, mining, scaling, sweep, tables
 from benchmarks.bench import Bench, Case, Cases, show
 from benchmarks.standings import ranking
 
@@ -20,8 +20,10 @@ SUITES: dict[str, Callable[[Bench], Cases]] = {
     for suites in (
         (mining.mreclat, mining.start_up, mining.apriori, mining.pure_python, mining.rules, mining.recommend),
         (mining.targets, mining.top_k),
-        (scaling.shuffle, scaling.huge_output, scaling.scale, scaling.workers, scaling.balance),
+        (scaling.shuffle, scaling.huge_output, scaling.workers, scaling.balance),
         (tables.long_tables, tables.frames, tables.repeated_call),
+        (any_size.billion, any_size.other_shapes, any_size.big_on_engines),
+        (layouts.layouts, after.score, after.evaluate, after.one_basket),
         (sweep.sweep, engines.engines, engines.mllib),
     )
     for suite in suites
@@ -59,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no_peers", action="store_true", help="time only this project")
     add("--scale", type=float, default=1, help="shrink every generated input by this factor")
     add("--fimi_folder", type=lambda path: Path(path).resolve(), help="holds FIMI's chess.dat and T10I4D100K.dat")
+    add("--baseline", type=lambda path: Path(path).resolve(), help="another checkout, which also runs each mining job")
     return parser
 
 

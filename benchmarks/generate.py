@@ -115,6 +115,17 @@ def clicks(
         yield _as_sets(np.concatenate(tids), np.concatenate(pages))
 
 
+def catalogue(
+    *, baskets: int = 100_000, items: int = 60_000, mean_items: int = 10, tilt_percent: int = 100, seed: int = 1
+) -> Iterator[pa.ListArray]:
+    """Baskets of log-normal length over items of Zipf popularity, shaped like FIMI's retail data."""
+    random = np.random.default_rng(seed)
+    draw_item = _zipf(random, items, tilt_percent / 100)
+    for size in _chunk_sizes(baskets):
+        lengths = _log_normal(random, mean_items, 0.6, size)
+        yield _as_sets(np.repeat(np.arange(size), lengths), draw_item(lengths.sum()))
+
+
 def bundles(
     *, baskets: int = 100_000, items: int = 200_000, bundle_length: int = 4, mean_bundles: int = 3, seed: int = 1
 ) -> Iterator[pa.ListArray]:
@@ -204,7 +215,7 @@ def _fill_baskets(
 
 def main() -> None:
     generators: dict[str, Callable[..., Iterator[pa.ListArray]]] = {
-        kind.__name__: kind for kind in (quest, documents, dense, orders, clicks, bundles)
+        kind.__name__: kind for kind in (quest, documents, dense, orders, clicks, catalogue, bundles)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     kinds = parser.add_subparsers(dest="kind", required=True)

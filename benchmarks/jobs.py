@@ -67,14 +67,14 @@ class Job(NamedTuple):
         kind, *options = self.generator.split()
         arguments = [kind, "--baskets", str(self.baskets), *options]
         path = DATA / f"{''.join(arguments).replace('--', '-')}.dat"
-        _make(path, "benchmarks.generate", *arguments, "--output")
+        make(path, "benchmarks.generate", *arguments, "--output")
         if self.form != PLAIN:
             plain, path = path, path.with_suffix(f".{self.form}")
-            _make(path, "benchmarks.convert", str(plain))
+            make(path, "benchmarks.convert", str(plain))
         return Task(path, self.min_count, self.form.partition(".")[0])
 
 
-def _make(path: Path, module: str, *arguments: str) -> None:
+def make(path: Path, module: str, *arguments: str) -> None:
     if not path.exists():
         DATA.mkdir(exist_ok=True)
         # In a process of its own, since a child's peak memory starts from its parent's.
@@ -103,4 +103,6 @@ MANY_ITEMS = Job("Many frequent items", "bundles --items 250000 --seed 26", 2_00
 LONG_BASKETS = Job(
     "Baskets of 2,700 items", "bundles --items 100000 --bundle_length 8 --mean_bundles 400 --seed 27", 10_000, "6"
 )
+CATALOGUE = Job("60,000 Zipf items", "catalogue --seed 29", 4_000_000, "0.01")
+CHESS_STAND_IN = Job("Dense table", "dense --columns 37 --values 2 --noise_percent 30 --seed 28", 3200, "13")
 HEAVY = HEAVY_T10, HEAVY_T40, HEAVY_CLICKS, HEAVY_DOCUMENTS, HEAVY_DENSE, MANY_ITEMS, LONG_BASKETS

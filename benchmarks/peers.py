@@ -14,10 +14,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.reading import Baskets, load
+from benchmarks.reading import Baskets, load, read_lists
 
 # Some peers compare floats, and would lose the results that sit exactly on a threshold.
 _HAIR = 1e-10
+_MOST_QUEST_ITEMS = 1000
 
 
 def write_itemsets(found: Iterable[tuple[Iterable[str], int]], output: str) -> None:
@@ -74,6 +75,18 @@ def rusket_fpgrowth(baskets: Baskets, min_count: int, output: str) -> int:
     return len(rusket_itemsets(baskets.as_matrix(), min_count, baskets.names))
 
 
+def rusket_out_of_core(folder: Path, min_count: int) -> int:
+    """`FPMiner` takes a file's rows at a time, and spills by itself."""
+    import numpy as np
+    import rusket
+
+    miner, baskets = rusket.FPMiner(n_items=_MOST_QUEST_ITEMS), 0
+    for lists in map(read_lists, sorted(folder.iterdir())):
+        tids = np.arange(baskets, baskets := baskets + len(lists)).repeat(lists.list.len().to_numpy())
+        miner.add_chunk(tids, lists.explode().to_numpy())
+    return len(miner.mine((min_count - 0.5) / baskets, use_colnames=False))
+
+
 def _write_frame_of_rules(association_rules: Any, itemsets: Any, baskets: int, confidence: float, output: str) -> int:
     """rusket and mlxtend always find consequents of any length."""
     measures = ["antecedent support", "consequent support", "support", "confidence", "lift", "leverage", "conviction"]
@@ -126,4 +139,7 @@ PEERS: dict[str, Callable[..., int | str]] = {
 if __name__ == "__main__":
     gc.disable()
     peer, path, min_count, output, *confidence = sys.argv[1:]
-    print(PEERS[peer](load(Path(path), int(min_count)), int(min_count), output, *map(float, confidence)))
+    if peer == "rusket-fpminer":
+        print(rusket_out_of_core(Path(path), int(min_count)))
+    else:
+        print(PEERS[peer](load(Path(path), int(min_count)), int(min_count), output, *map(float, confidence)))

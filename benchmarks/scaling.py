@@ -10,14 +10,11 @@ from statistics import mean
 from benchmarks import jobs
 from benchmarks.bench import Bench, Case, Cases, Measure, check_count, show
 from benchmarks.jobs import Job
-from benchmarks.timing import Conditions, time_once
+from benchmarks.timing import time_once
 
 # The thresholds are lowered until mining outweighs start-up, and until each of 64 groups takes tens of milliseconds.
 MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.02"), jobs.DOCUMENTS.at("5"), jobs.HEAVY_DENSE.at("3.5")
 BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_DENSE, jobs.HEAVY_DOCUMENTS.at("10")
-
-_CHESS_STAND_IN = Job("Dense table", "dense --columns 37 --values 2 --noise_percent 30 --seed 28", 3200, "13")
-_MEMORY_CAP = Conditions(memory_bytes=12 * 10**9)
 
 
 def shuffle(bench: Bench) -> Cases:
@@ -36,7 +33,7 @@ def huge_output(bench: Bench) -> Cases:
     """Chess at a count of 1,000 has 29M itemsets. Neither our writing nor the copy waits for the disk."""
 
     def run(output_format: str) -> None:
-        task = bench.fimi_task("chess.dat", round(1000 / bench.scale**0.15), _CHESS_STAND_IN)
+        task = bench.fimi_task("chess.dat", round(1000 / bench.scale**0.15), jobs.CHESS_STAND_IN)
         start_up, once = bench.start_up(), replace(bench, repeats=1)
         # Each run starts with no output, since deleting the last one's is no part of writing.
         runs = [once.mine(task, "--output_format", output_format) for _ in range(bench.repeats)]
@@ -57,18 +54,6 @@ def _seconds_to_copy(bench: Bench, start_up: float) -> float:
     timing = time_once(["cp", "-R", str(bench.output / "itemsets"), str(copy := bench.scratch / "copy")])
     shutil.rmtree(copy)
     return timing.seconds
-
-
-def scale(bench: Bench) -> Cases:
-    small, large = jobs.FRESH_T10, jobs.HEAVY_T10.sized(30_000_000)
-
-    def run() -> None:
-        tenth = bench.mine(bench.task(small), conditions=_MEMORY_CAP)
-        show("a tenth", f"{tenth.timing}, found {tenth.found:,}")
-        whole = bench.mine(bench.task(large), conditions=_MEMORY_CAP)
-        show("all", f"{whole.timing}, found {whole.found:,}, {whole.seconds / tenth.seconds:.1f} times as long")
-
-    yield Case(f"{large.title}, in 12 GB of address space", run)
 
 
 def workers(bench: Bench) -> Cases:

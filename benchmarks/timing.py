@@ -39,11 +39,12 @@ class Timing(NamedTuple):
 
 
 class Conditions(NamedTuple):
-    """`cap` is in seconds. `memory_bytes` limits the address space, as `ulimit -v` does."""
+    """`cap` is in seconds. `memory_bytes` limits the address space, as `ulimit -v` does. `root` is a checkout."""
 
     cap: float = 600
     memory_bytes: int | None = None
     environment: Mapping[str, str] = {}
+    root: Path = ROOT
 
 
 USUAL = Conditions()
@@ -64,12 +65,12 @@ def time_module(module: str, *arguments: object, repeats: int = 1, conditions: C
 
 
 def time_once(command: Sequence[str], conditions: Conditions = USUAL) -> Timing:
-    cap, memory_bytes, environment = conditions
+    cap, memory_bytes, environment, root = conditions
     limit = partial(resource.setrlimit, resource.RLIMIT_AS, (memory_bytes, memory_bytes)) if memory_bytes else None
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         started = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=ROOT, env={**os.environ, **environment}, stdout=stdout, stderr=stderr, preexec_fn=limit
+            command, cwd=root, env={**os.environ, **environment}, stdout=stdout, stderr=stderr, preexec_fn=limit
         )
         stopper = threading.Timer(cap, process.terminate)
         stopper.start()
