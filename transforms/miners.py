@@ -67,7 +67,7 @@ class MineBatches(beam.PTransform):
         self.miner, self.threshold, self.selection, self.grouping = miner, threshold, selection, grouping
         self._most_bytes = most_bytes
 
-    def expand(self, baskets: beam.PCollection) -> Mined:
+    def expand(self, baskets: beam.PCollection) -> Any:
         selection, budget = within_limit(self.selection), Budget.of(baskets.pipeline, self.grouping.memory)
         required = RequiredItems(selection)
         blocks = required.narrow(baskets | AsBlocks())

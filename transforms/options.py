@@ -114,7 +114,9 @@ class Selection(Options):
     @property
     def for_rules(self) -> "Selection":
         """Rules need every subset listed with its count, so filters on itemsets must not prune their search."""
-        return Selection(max_length=self.max_length, max_results=self.max_results)
+        # With `count_only` the user's limit is off, but these itemsets must still be listed.
+        limit = max(self.max_results, MOST_RESULTS) if self.count_only and self.max_results else self.max_results
+        return Selection(max_length=self.max_length, max_results=limit)
 
     def check_threshold(self, threshold: Threshold) -> None:
         if not self.top_k:
@@ -161,7 +163,7 @@ class Grouping(Options):
 class OutputOptions(Options):
     """Output"""
 
-    output: str | None = option(None, types.path, "DIR", "The folder for the result, local or gs://.")
+    output: str | None = option(None, types.path, "DIR", "The folder for the result: local, gs:// or s3://.")
     output_format: str = option(
         "parquet", one_of("parquet", "csv", "jsonl", "fimi"), "NAME", "parquet, csv, jsonl or fimi."
     )

@@ -19,6 +19,7 @@ from transforms.miners import MineBatches, Miner
 from transforms.mreclat import MREclat
 from transforms.options import Grouping, OutputOptions, Selection, Threshold
 from transforms.results.itemsets import ITEMSETS
+from transforms.results.tables import Table
 from transforms.rules.batches import rules_table
 from transforms.rules.finding import FindRules
 from transforms.rules.options import RuleOptions
@@ -53,11 +54,10 @@ class MiningJob:
         miner = partial(
             MineBatches, MINERS[self.algorithm], self.threshold, grouping=self.grouping, most_bytes=reader.most_bytes()
         )
-        tables, rule_batches = [ITEMSETS], []
+        rule_batches = []
         if self.rules.wanted:
             every = blocks | "MineForRules" >> miner(self.selection.for_rules)
             rules = (every.batches, every.vocabulary) | FindRules(self.rules, self.selection)
-            tables.append(rules_table(self.rules.extra_measures))
             rule_batches.append((rules.batches,))
         if self.rules.wanted and self.selection.is_plain:
             mined = every.with_lengths(self.selection)
@@ -66,7 +66,7 @@ class MiningJob:
         if self.source.shape == "categorical" or self.rules.consequent_column:
             summaries += ((mined.vocabulary, *summaries) | WarnOfColumns(self.rules.consequent_column),)
         summaries = (mined.summary, *([rules.summary] if self.rules.wanted else []), *summaries)
-        (summaries, mined.batches, *rule_batches) | WriteResult(folder, tables, output_format, self.options_used)
+        (summaries, mined.batches, *rule_batches) | WriteResult(folder, self.tables, output_format, self.options_used)
 
     def checked_format(self) -> str | None:
         """Refuses options that do not go together."""
@@ -74,6 +74,10 @@ class MiningJob:
         if self.rules.wanted:
             self.threshold.require("--min_confidence")
         return format_for(self.output, self.selection.count_only, has_rules=self.rules.wanted)
+
+    @property
+    def tables(self) -> list[Table]:
+        return [ITEMSETS, rules_table(self.rules.extra_measures)] if self.rules.wanted else [ITEMSETS]
 
     @property
     def options_used(self) -> dict[str, Any]:

@@ -1,10 +1,6 @@
 """The tables that a result may hold, and the orders in which people see their rows."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from typing import Any
 
 from transforms.results.itemsets import ITEMSETS
 from transforms.results.tables import Table
@@ -22,30 +18,4 @@ def tables_of(summary: dict[str, Any]) -> dict[str, Table]:
     return {kind.name: kind for kind in (*kinds, RECOMMENDATIONS)}
 
 
-class RowOrder(NamedTuple):
-    """By each of the `falling` numbers, then by each of the `rising` texts or lists. A shorter list comes first."""
-
-    falling: tuple[str, ...]
-    rising: tuple[str, ...]
-
-    def sorted(self, table: pa.Table, limit: int | None = None) -> pa.Table:
-        return table.take(self.rows_of(table)[:limit])
-
-    def rows_of(self, table: pa.Table) -> np.ndarray:
-        keys = [(table[name], "descending") for name in self.falling]
-        for column in map(table.column, self.rising):
-            is_list = pa.types.is_list(column.type)
-            parts = (pc.list_value_length(column), pc.binary_join(column, "\0")) if is_list else (column,)
-            keys += [(part, "ascending") for part in parts]
-        columns = pa.table({str(place): key for place, (key, _) in enumerate(keys)})
-        return pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)]).to_numpy()
-
-
-SIDES = ("antecedent", "consequent")
-ITEMSETS_BY_COUNT = RowOrder(("count",), ("items",))
-RULES_BY_LIFT = RowOrder(("lift", "confidence", "count"), SIDES)
-ROW_ORDERS = {
-    "itemsets": ITEMSETS_BY_COUNT,
-    "rules": RULES_BY_LIFT,
-    "recommendations": RowOrder((), ("basket", "rank")),
-}
+ROW_ORDERS = {table.name: table.order for table in (ITEMSETS, rules_table(), RECOMMENDATIONS)}

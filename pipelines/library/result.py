@@ -16,21 +16,22 @@ from pipelines.cli.display import NO_KNOWN_ITEM, describe
 from pipelines.jobs.exporting import ExportOptions, export, flat_table
 from pipelines.jobs.job import format_for, result_folder
 from pipelines.jobs.recommending import NO_POPULAR_ITEMS, EvaluateJob, RecommendJob
-from pipelines.jobs.result_tables import ROW_ORDERS, SIDES, tables_of
+from pipelines.jobs.result_tables import ROW_ORDERS, tables_of
 from pipelines.jobs.saved import POPULAR, check_format, lists_popular_items, popular_part, supports_of_items
 from pipelines.library.given import is_path
 from pipelines.library.keywords import DeriveKeywords, InputKeywords, JobKeywords
 from pipelines.library.notebook import InlineReport
 from pipelines.library.recommender import Recommender, Suggestion, listed_baskets
 from pipelines.library.signatures import as_keywords, naming_keywords, taking
-from pipelines.library.tables import first_rows, frame_of, own_copy, rows_among, writable
+from pipelines.library.tables import frame_of, own_copy, rows_among, writable
 from transforms.errors import UserError, quoted
 from transforms.io import storage
 from transforms.io.item_edits import ItemEdits
 from transforms.io.output.formats import WRITERS
 from transforms.io.output.saved import SavedResult
 from transforms.options import OutputOptions
-from transforms.results.tables import plain
+from transforms.results.tables import FIRST_ROWS, plain, summary_rows
+from transforms.rules.batches import SIDES
 from transforms.rules.recommending import ListOptions
 from transforms.rules.rule_index import CodedRules, RuleIndex
 
@@ -128,7 +129,8 @@ class Result:
         table = rows_among(self._held(name), frame, sides)
         dropped = ("first_itemsets",) if name == "rules" else ("first_rules", "rules", "best_confidence")
         summary = {key: value for key, value in self.summary.items() if key not in (*dropped, *_OWN_TO_A_FOLDER)}
-        summary |= {"kept": True, name: len(table), f"first_{name}": first_rows(table, ROW_ORDERS[name])}
+        first_rows = summary_rows(ROW_ORDERS[name].sorted(table, FIRST_ROWS))
+        summary |= {"kept": True, name: len(table), f"first_{name}": first_rows}
         if name == "itemsets":
             lengths = pc.value_counts(pc.list_value_length(table["items"])).to_pylist()
             by_length = sorted((entry["values"], entry["counts"]) for entry in lengths)

@@ -10,14 +10,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.jobs.result_tables import RowOrder
 from transforms.counting.blocks import is_basket
 from transforms.counting.vocabulary import ItemNames
 from transforms.errors import UserError
 from transforms.io.tabular import cells
 from transforms.results.itemsets import ItemsetBatch
-from transforms.results.tables import FIRST_ROWS, ITEM, ITEMS, ResultBatch, Row, coded_lists, python_lists
-from transforms.rules.scoring import ArrowBatch
+from transforms.results.tables import (
+    ITEM,
+    ITEMS,
+    ArrowBatch,
+    ResultBatch,
+    RowOrder,
+    coded_lists,
+    python_lists,
+)
 
 _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -69,16 +75,6 @@ def _coded(column: pa.Array, kind: pa.DataType) -> pa.Array:
     lists, names = coded_lists(column)
     items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
     return pa.ListArray.from_arrays(lists.offsets, items)
-
-
-def first_rows(table: pa.Table, order: RowOrder) -> list[Row]:
-    """As a summary holds them: JSON has no infinity and no NaN."""
-    rows = order.sorted(table, FIRST_ROWS)
-    columns = [
-        pc.if_else(pc.is_finite(column), column, None) if column.type == pa.float64() else column
-        for column in rows.columns
-    ]
-    return pa.table(columns, rows.column_names).to_pylist()
 
 
 def rows_among(table: pa.Table, frame: Any, sides: list[str]) -> pa.Table:

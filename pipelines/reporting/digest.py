@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT, RULES_BY_LIFT, SIDES, RowOrder
 from pipelines.reporting import wording
 from pipelines.reporting.changes import TRENDS, with_changes
 from pipelines.reporting.tallies import (
@@ -19,7 +18,9 @@ from pipelines.reporting.tallies import (
     support_curve,
     value_counts,
 )
-from transforms.results.tables import Row
+from transforms.results.itemsets import ITEMSETS
+from transforms.results.tables import Row, RowOrder
+from transforms.rules.batches import RULES_BY_LIFT, SIDES
 
 MOST_ITEMS = 15
 MOST_ITEMSETS = 6000
@@ -32,7 +33,7 @@ ORDERS = {
         "confidence": RowOrder(("confidence", "count", "lift"), SIDES),
         "support": RowOrder(("count", "confidence", "lift"), SIDES),
     },
-    "itemsets": {"support": ITEMSETS_BY_COUNT},
+    "itemsets": {"support": ITEMSETS.order},
 }
 # The columns of items in each table, each with the column that counts their baskets.
 _COUNTS = {"rules": {side: f"{side}_count" for side in SIDES}, "itemsets": {"items": "count"}}

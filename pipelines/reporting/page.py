@@ -7,11 +7,11 @@ from importlib import resources
 from itertools import accumulate, chain
 from typing import Any
 
-from pipelines.jobs.result_tables import SIDES
 from pipelines.reporting import wording
 from pipelines.reporting.digest import Digest
 from pipelines.reporting.rendering import render
 from transforms.results.tables import Row
+from transforms.rules.batches import SIDES
 
 MARK = "MREclat report"
 

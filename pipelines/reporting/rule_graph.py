@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from pipelines.jobs.result_tables import SIDES
 from transforms.results.tables import Row
+from transforms.rules.batches import SIDES
 
 _MOST_RULES = 18
 _MOST_ITEMS = 28

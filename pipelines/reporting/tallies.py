@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.jobs.result_tables import RowOrder
-from transforms.results.tables import Row, coded_lists
+from transforms.results.tables import Row, RowOrder, coded_lists
 
 _CURVE_POINTS = 250
 _SUPPORT_BINS, _CONFIDENCE_BINS = 160, 40

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -24,11 +25,10 @@ from transforms.io.tabular.quantiles import FindEdges
 from transforms.io.tabular.rows import RowSource
 from transforms.io.text.lines import numbered
 from transforms.runtime import progress
-from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.accumulating import Accumulator, WithNotes, accumulate, accumulated, note
+from transforms.runtime.elements import Gather
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
-
-_TALLY = "tally"
 
 
 class BasketReader(beam.PTransform):
@@ -42,6 +42,10 @@ class BasketReader(beam.PTransform):
         self._gives_summaries = False
 
     def pieces(self, source: Any) -> beam.PCollection[Piece]:
+        raise NotImplementedError
+
+    def listed_pieces(self) -> Iterable[Piece]:
+        """The same pieces, with no pipeline."""
         raise NotImplementedError
 
     @property
@@ -60,21 +64,22 @@ class BasketReader(beam.PTransform):
 
     def expand(self, source: Any) -> Any:
         options, pipeline, summaries = self.options, source.pipeline, []
-        shard_total = shard_count(worker_count(pipeline))
         pieces = self.pieces(source)
         edges: Any = bins.edges_of(options.cut)
         if options.quantiles:
             edges = beam.pvalue.AsSingleton(pieces | FindEdges(options))
         if self._gives_summaries and (options.cut or options.quantiles):
             summaries.append(pipeline | "StartEdges" >> beam.Impulse() | "KeepEdges" >> beam.Map(_edges_summary, edges))
-        read = _ReadRows(options, self.labelled, shard_total)
         if options.basket_column:
-            keyed, tally = _with_tally(pieces, "DealRows", read, tuple[int, KeyedItems], edges)
-            shards = keyed | "GroupRows" >> GroupBySlot()
-            blocks, repeats = _with_tally(shards, "Assemble", _Assemble(self.labelled, shard_total), BlockSource)
+            shard_total = self._shard_count(pieces)
+            deal = accumulate(_RowReader, tuple[int, KeyedItems], options, self.labelled, edges, shard_total)
+            keyed, tally = pieces | "DealRows" >> deal.with_notes()
+            join = accumulate(_Assembler, BlockSource, self.labelled, shard_total)
+            blocks, repeats = keyed | "GroupRows" >> GroupBySlot() | "Assemble" >> join.with_notes()
             tallies: tuple[beam.PCollection, ...] = (tally, repeats)
         else:
-            blocks, tally = _with_tally(pieces, "ReadRows", read, BlockSource, edges)
+            read = accumulate(_RowReader, BlockSource, options, self.labelled, edges)
+            blocks, tally = pieces | "ReadRows" >> read.with_notes()
             tallies = (tally,)
         if self._gives_summaries and self.counts_rows:
             summaries.append(tallies | "CountRows" >> Gather(partial(summary_of_rows, options), dict))
@@ -91,38 +96,44 @@ class BasketReader(beam.PTransform):
             blocks = blocks | "EditItems" >> beam.Map(_edited, edits)
         return (blocks, tuple(summaries)) if self._gives_summaries else blocks
 
-
-def _with_tally(source: beam.PCollection, label: str, step: beam.DoFn, kind: Any, *side_inputs: Any) -> tuple[Any, Any]:
-    outputs = source | label >> beam.ParDo(step, *side_inputs).with_outputs(_TALLY, main="main")
-    # As a hint on the step, --runtime_type_check would test it against the windowed values that end a bundle.
-    outputs.main.element_type = beam.typehints.native_type_compatibility.convert_to_beam_type(kind)
-    return outputs.main, outputs[_TALLY]
-
-
-class _Tallying(beam.DoFn):
-    def start_bundle(self) -> None:
-        self.tally: Counter[Any] = Counter()
-
-    def finish_bundle(self) -> Iterator[Any]:
-        if self.tally:
-            yield beam.pvalue.TaggedOutput(_TALLY, at_bundle_end(dict(self.tally)))
+    def _shard_count(self, pieces: beam.PCollection) -> Any:
+        """A number, or a side input if the input may be so large that its size must decide."""
+        workers = worker_count(pieces.pipeline)
+        if (least := shard_count(workers)) == shard_count(workers, min(self.most_bytes(), sys.maxsize)):
+            return least
+        sizes = pieces | "MeasurePieces" >> beam.Map(_size_of)
+        return beam.pvalue.AsSingleton((sizes,) | "CountShards" >> Gather(partial(_shards_for, workers), int))
 
 
-class _ReadRows(_Tallying):
+def read_small(pieces: Iterable[Piece], options: LayoutOptions) -> tuple[list[BlockSource], dict[str, Any]]:
+    """A `BasketReader`'s blocks and counts of rows, with no pipeline. It neither cuts numbers nor edits items."""
+    blocks, tallies = WithNotes.of(accumulated(pieces, _RowReader, options, False, {}))
+    repeats: list[Any] = []
+    if options.basket_column:
+        blocks, repeats = WithNotes.of(accumulated([(0, [part for _, part in blocks])], _Assembler, False, 1))
+    return blocks, summary_of_rows(options, tallies, repeats)
+
+
+def _size_of(piece: Any) -> int:
+    return piece.size if isinstance(piece, RowSource) else 0
+
+
+def _shards_for(workers: int, sizes: list[int]) -> int:
+    return shard_count(workers, sum(sizes))
+
+
+class _RowReader(Accumulator):
     """Gives blocks, or `(shard, KeyedItems)` if rows have a key. Text that holds baskets passes through unread."""
 
-    def __init__(self, options: LayoutOptions, labelled: bool, shards: int) -> None:
-        self._options, self._labelled, self._shards = options, labelled, shards
+    def __init__(self, options: LayoutOptions, labelled: bool, edges: Any, shards: int = 1) -> None:
+        self._options, self._labelled, self._edges, self._tally = options, labelled, edges, Counter[Any]()
+        self._dealer = Dealer(shards) if options.basket_column else None
 
-    def start_bundle(self) -> None:
-        super().start_bundle()
-        self._dealer = Dealer(self._shards) if self._options.basket_column else None
-
-    def process(self, piece: Piece, edges: Any) -> Iterator[Any]:
+    def add(self, piece: Piece) -> Iterator[Any]:
         if not isinstance(piece, RowSource):
             yield piece
             return
-        for found in filter(None, (read_items(rows, self._options, edges, self.tally) for rows in piece.read())):
+        for found in filter(None, (read_items(rows, self._options, self._edges, self._tally) for rows in piece.read())):
             rows = found.rows
             if self._dealer is None:
                 labels = numbered(rows.origin, rows.numbers()) if self._labelled else None
@@ -132,19 +143,22 @@ class _ReadRows(_Tallying):
             if self._dealer.is_full:
                 yield from self._dealer.deal()
 
-    def finish_bundle(self) -> Iterator[Any]:
-        if self._dealer:
-            yield from map(at_bundle_end, self._dealer.deal())
-        yield from super().finish_bundle()
+    def flush(self) -> Iterator[Any]:
+        yield from self._dealer.deal() if self._dealer else ()
+        if self._tally:
+            yield note(dict(self._tally))
 
 
-class _Assemble(_Tallying):
+class _Assembler(Accumulator):
     def __init__(self, labelled: bool, shards: int) -> None:
-        self._labelled, self._shards = labelled, shards
+        self._labelled, self._shards, self._tally = labelled, shards, Counter[str]()
 
-    def process(self, shard: tuple[int, Iterable[KeyedItems]]) -> Iterator[Any]:
+    def add(self, shard: tuple[int, Iterable[KeyedItems]]) -> Iterator[Block]:
         progress.GROUPING.report(1, total=self._shards)
-        yield from assemble(shard[1], self._labelled, self.tally)
+        return assemble(shard[1], self._labelled, self._tally)
+
+    def flush(self) -> Iterator[Any]:
+        yield note(dict(self._tally))
 
 
 def _edges_summary(_: bytes, edges: Any) -> dict[str, Any]:

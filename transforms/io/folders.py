@@ -49,6 +49,10 @@ class WithColumns(RowSource):
     source: RowSource
     columns: dict[str, str | None]
 
+    @property
+    def size(self) -> int:
+        return self.source.size
+
     def read(self) -> Iterator[Rows]:
         for rows in self.source.read():
             arrays, names = rows.batch.columns, rows.names

@@ -27,7 +27,7 @@ class FileOptions(Options):
     """Where the files are, and how they were saved"""
 
     input: tuple[str, ...] = option(
-        (), types.path, "PATH", "A file, folder or glob, local or gs://. Repeat it for more.", repeatable=True
+        (), types.path, "PATH", "A file, folder or glob, local, gs:// or s3://. Repeatable.", repeatable=True
     )
     file_type: str | None = option(
         None, one_of(*FILE_TYPES), "TYPE", f"How to read files whose extension does not say: {', '.join(FILE_TYPES)}."

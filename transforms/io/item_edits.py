@@ -86,6 +86,9 @@ class Edited(BlockSource):
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         return self.source.labelled(self._before(coder))
 
+    def sampled(self, share: float, seed: int) -> "Edited":
+        return Edited(self.source.sampled(share, seed), self.edits)
+
     def _before(self, coder: Coder) -> Coder:
         def edit_and_code(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
             names = Dictionary()

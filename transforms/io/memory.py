@@ -54,10 +54,13 @@ class FromTable(BasketReader):
     def most_bytes(self) -> float:
         return self._table.nbytes
 
+    def listed_pieces(self) -> Iterator[Piece]:
+        return _slices(self._table, 0)
+
     def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         # Only handles may enter the graph: a pickled slice would hold a copy of its whole column.
         coder = BatchCoder()
-        handles = [coder.lend(rows) for rows in _slices(self._table, 0)]
+        handles = [coder.lend(rows) for rows in self.listed_pieces()]
         return start | beam.Impulse() | "Slice" >> beam.FlatMap(_decoded, handles, coder) | SpreadPieces()
 
 

@@ -15,7 +15,8 @@ from transforms.io.assembling import BasketReader
 from transforms.io.files import InputFile, find_files
 from transforms.io.folders import find_table_files
 from transforms.io.input_options import InputOptions
-from transforms.io.splitting import BLOCK_BYTES, Splitter, type_of
+from transforms.io.splitting import Splitter, type_of
+from transforms.io.tabular.rows import BLOCK_BYTES
 from transforms.option_types import split_options
 from transforms.runtime import progress
 from transforms.runtime.shuffling import GroupBySlot
@@ -73,13 +74,20 @@ class ReadBaskets(BasketReader):
                 )
         return math.inf
 
-    def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
+    @property
+    def _listing(self) -> "_Listing":
         numbered = self.labelled and not self.options.basket_column
-        listing = _Listing(self._paths, self._working_folder, self._skip_folder, self.options, numbered)
+        return _Listing(self._paths, self._working_folder, self._skip_folder, self.options, numbered)
+
+    def listed_pieces(self) -> Iterator[Piece]:
+        splitters = (splitter for _, splitter in _list_files(b"", self._listing, self._block_bytes, 1))
+        return (piece for _, piece in _split_files(0, splitters))
+
+    def pieces(self, start: beam.pvalue.PBegin) -> beam.PCollection[Piece]:
         return (
             start
             | beam.Impulse()
-            | "ListFiles" >> beam.FlatMap(_list_files, listing, self._block_bytes, worker_count(start.pipeline))
+            | "ListFiles" >> beam.FlatMap(_list_files, self._listing, self._block_bytes, worker_count(start.pipeline))
             | "SpreadFiles" >> GroupBySlot()
             | "Split" >> beam.FlatMapTuple(_split_files)
             | SpreadPieces()

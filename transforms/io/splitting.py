@@ -21,7 +21,7 @@ from transforms.io.tabular.delimited import DelimitedRows
 from transforms.io.tabular.headers import Header, Wanted
 from transforms.io.tabular.json_lines import JsonRows
 from transforms.io.tabular.parquet import split_parquet
-from transforms.io.tabular.rows import Rows, RowSource
+from transforms.io.tabular.rows import BLOCK_BYTES, Rows, RowSource
 from transforms.io.tabular.sheets import split_workbook
 from transforms.io.text import separators, spmf
 from transforms.io.text.lines import Dialect, Lines, count_line_ends
@@ -29,7 +29,6 @@ from transforms.io.text.ranges import WHOLE_FILE, TextRange, ranges_of, stretche
 from transforms.io.text.stream import is_utf8, read_utf8, whole_lines
 from transforms.runtime import progress
 
-BLOCK_BYTES = 2 << 20
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 30
 _TAIL_BYTES = 1 << 12

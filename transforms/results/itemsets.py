@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from transforms.counting.vocabulary import ItemNames, Vocabulary
 from transforms.kernels.arrays import Lists, narrowed
-from transforms.results.tables import ITEMS, Order, ResultBatch, Table, list_ranks
+from transforms.results.tables import ITEMS, ResultBatch, RowOrder, Table
 from transforms.runtime.coding import batch_element
 
 
@@ -69,6 +69,9 @@ class ItemsetBatch(ResultBatch):
     def by_length(self) -> Counter[int]:
         return +Counter(dict(enumerate(np.bincount(self.items.lengths).tolist())))
 
+    def numbers(self, name: str) -> np.ndarray:
+        return self.items.lengths if name == "items" else self.counts
+
     def to_arrow(self) -> pa.RecordBatch:
         columns = [self.vocabulary.spelled(self.items), self.counts, self.counts / self.vocabulary.baskets]
         return pa.record_batch(columns, ITEMSETS.schema.names)
@@ -94,12 +97,5 @@ def _unpacked(
 ITEMSETS = Table(
     "itemsets",
     pa.schema({"items": ITEMS, "count": pa.int64(), "support": pa.float64()}),
-    Order(
-        (
-            lambda batch: -batch.counts,
-            lambda batch: batch.items.lengths,
-            lambda batch: list_ranks(batch.vocabulary.by_text(batch.items)),
-        ),
-        lambda row: (-row["count"], len(row["items"]), row["items"]),
-    ),
+    RowOrder(("count",), ("items",)),
 )

@@ -1,7 +1,9 @@
 """What the three kinds of result have in common, and the first rows of each."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +34,12 @@ class ResultBatch(ABC):
     def to_arrow(self) -> pa.RecordBatch:
         """Items are dictionary-encoded, and sorted by text within a list."""
 
+    def numbers(self, name: str) -> np.ndarray:
+        """A column's numbers, or the lengths of its lists or texts. A subclass can tell without spelling any out."""
+        column = self.to_arrow()[name]
+        is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        return np.asarray(column if is_number else _lengths(column))
+
     def columns(self) -> Iterator[Iterable[Any]]:
         """Each column as Python values."""
         for column in self.to_arrow().columns:
@@ -39,39 +47,86 @@ class ResultBatch(ABC):
             yield python_lists(*coded_lists(column)) if is_list else column.to_numpy(zero_copy_only=False).tolist()
 
 
-class Order(NamedTuple):
-    """One order of rows, said twice: as keys that a batch computes in turn, and as the sort key of a single row."""
+@dataclass(frozen=True, eq=False)
+class ArrowBatch(ResultBatch):
+    """Rows that are already in Arrow's form."""
 
-    batch_keys: tuple[Callable[[Any], np.ndarray], ...]
-    row_key: Callable[[Row], tuple[Any, ...]]
+    rows: pa.RecordBatch
 
-    def first(self, rows: list[Row], batch: ResultBatch | None = None) -> list[Row]:
-        """The first of `rows`, which are sorted if there is a batch, and the batch together."""
-        if batch is not None:
-            bar = self.row_key(rows[-1])[0] if len(rows) == FIRST_ROWS else np.inf
-            if len(contenders := np.flatnonzero(self.batch_keys[0](batch) <= bar)):
-                rows = rows + [
-                    row for part in self._narrow(batch.take(contenders)) for row in part.to_arrow().to_pylist()
-                ]
-        return sorted(rows, key=self.row_key)[:FIRST_ROWS]
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    def _narrow(self, tied: ResultBatch) -> Iterator[ResultBatch]:
-        """By one key after another, so that few rows are ever spelled out, however many tie."""
-        places = FIRST_ROWS
-        for key in self.batch_keys:
-            if len(tied) <= places:
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.rows.take(rows))
+
+    def to_arrow(self) -> pa.RecordBatch:
+        return self.rows
+
+
+class RowOrder(NamedTuple):
+    """By each of the `falling` numbers, undefined ones last, then by each of the `rising` values.
+
+    A shorter list comes first, and so does a shorter text in a column of `numerals`: row 2 before row 10.
+    """
+
+    falling: tuple[str, ...]
+    rising: tuple[str, ...]
+    numerals: tuple[str, ...] = ()
+
+    def sorted(self, table: pa.Table, limit: int | None = None) -> pa.Table:
+        return table.take(self.rows_of(table)[:limit])
+
+    def rows_of(self, table: pa.Table) -> np.ndarray:
+        """The table's items must be plain text."""
+        keys = [(table[name], "descending") for name in self.falling]
+        for name in self.rising:
+            is_list = pa.types.is_list((column := table[name]).type)
+            keys += [(_lengths(column), "ascending")] if is_list or name in self.numerals else []
+            keys.append((pc.binary_join(column, "\0") if is_list else column, "ascending"))
+        columns = pa.table({str(place): key for place, (key, _) in enumerate(keys)})
+        return pc.sort_indices(columns, [(str(place), way) for place, (_, way) in enumerate(keys)]).to_numpy()
+
+    def first(self, earlier: pa.Table, batch: ResultBatch) -> pa.Table:
+        """The first rows of `earlier`, which this method gave, and of the batch together."""
+        known: ResultBatch = ArrowBatch(earlier)
+        places, ahead = FIRST_ROWS, list[ResultBatch]()
+        # Rows are ruled out by their numbers, so that few are ever spelled out.
+        for name in (*self.falling, *self.rising[:1]):
+            if len(known) + len(batch) <= places or not len(batch):
                 break
-            keys = key(tied)
-            last = np.partition(keys, places - 1)[places - 1]
-            yield (sure := tied.take(np.flatnonzero(keys < last)))
-            tied, places = tied.take(np.flatnonzero(keys == last)), places - len(sure)
-        yield tied.take(np.arange(min(places, len(tied))))
+            own, others = self._numbers(batch, name), self._numbers(known, name)
+            last = np.partition(np.concatenate([own, others]), places - 1)[places - 1]
+            ahead.append(batch.take(np.flatnonzero(own < last)))
+            places -= len(ahead[-1]) + int(np.count_nonzero(others < last))
+            batch, known = batch.take(np.flatnonzero(own == last)), known.take(np.flatnonzero(others == last))
+        rows = [part.to_arrow().cast(earlier.schema) for part in (*ahead, batch) if len(part)]
+        return self.sorted(pa.Table.from_batches(earlier.to_batches() + rows), FIRST_ROWS) if rows else earlier
+
+    def _numbers(self, batch: ResultBatch, name: str) -> np.ndarray:
+        """They rise in this order."""
+        return np.nan_to_num(-batch.numbers(name), nan=np.inf) if name in self.falling else batch.numbers(name)
+
+
+def _lengths(column: Any) -> Any:
+    return pc.list_value_length(column) if pa.types.is_list(column.type) else pc.utf8_length(column)
+
+
+def summary_rows(rows: pa.Table) -> list[Row]:
+    """JSON has no infinity and no NaN."""
+    columns = [
+        pc.if_else(pc.is_finite(column), column, None) if column.type == pa.float64() else column
+        for column in rows.columns
+    ]
+    return pa.table(columns, rows.column_names).to_pylist()
 
 
 class Table(NamedTuple):
     name: str
     schema: pa.Schema
-    order: Order
+    order: RowOrder
+
+    def first_rows(self, batches: Iterable[ResultBatch]) -> pa.Table:
+        return functools.reduce(self.order.first, batches, plain(self.schema).empty_table())
 
 
 def plain(schema: pa.Schema) -> pa.Schema:

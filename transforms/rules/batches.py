@@ -11,11 +11,11 @@ from apache_beam.typehints.row_type import RowTypeConstraint
 
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.rules import Rules
-from transforms.results.tables import ITEMS, Order, ResultBatch, Table, list_ranks
+from transforms.results.tables import ITEMS, ResultBatch, RowOrder, Table
 from transforms.rules.measures import STANDARD_MEASURES, Counts, measure
 from transforms.runtime.coding import batch_element
 
-_SIDES = ("antecedent", "consequent")
+SIDES = ("antecedent", "consequent")
 _COUNTS = ("count", "antecedent_count", "consequent_count")
 
 
@@ -40,6 +40,11 @@ class RuleBatch(ResultBatch):
     def measure(self, name: str) -> np.ndarray:
         return self.p_values if name == "p_value" and self.p_values is not None else measure(name, self.counts)
 
+    def numbers(self, name: str) -> np.ndarray:
+        if name in SIDES:
+            return getattr(self.rules, f"{name}s").lengths
+        return self.rules.counts if name == "count" else self.measure(name)
+
     def take(self, rows: np.ndarray) -> Self:
         p_values = None if self.p_values is None else self.p_values[rows]
         return replace(
@@ -56,37 +61,20 @@ class RuleBatch(ResultBatch):
         return (beam.Row(**dict(zip(names, values, strict=True))) for values in zip(*self.columns(), strict=True))
 
 
-_BY_LIFT = Order(
-    (
-        lambda batch: -batch.measure("lift"),
-        lambda batch: -batch.measure("confidence"),
-        lambda batch: -batch.rules.counts,
-        lambda batch: batch.rules.antecedents.lengths,
-        lambda batch: list_ranks(batch.vocabulary.by_text(batch.rules.antecedents)),
-        lambda batch: list_ranks(batch.vocabulary.by_text(batch.rules.consequents)),
-    ),
-    lambda row: (
-        -row["lift"],
-        -row["confidence"],
-        -row["count"],
-        len(row["antecedent"]),
-        row["antecedent"],
-        row["consequent"],
-    ),
-)
+RULES_BY_LIFT = RowOrder(("lift", "confidence", "count"), SIDES)
 
 
 def _columns(extra_measures: Sequence[str], items: Any, count: Any, number: Any) -> list[tuple[str, Any]]:
     measures = [*STANDARD_MEASURES, *extra_measures]
     return [
-        *dict.fromkeys(_SIDES, items).items(),
+        *dict.fromkeys(SIDES, items).items(),
         *dict.fromkeys(_COUNTS, count).items(),
         *dict.fromkeys(measures, number).items(),
     ]
 
 
 def rules_table(extra_measures: Sequence[str] = ()) -> Table:
-    return Table("rules", pa.schema(_columns(extra_measures, ITEMS, pa.int64(), pa.float64())), _BY_LIFT)
+    return Table("rules", pa.schema(_columns(extra_measures, ITEMS, pa.int64(), pa.float64())), RULES_BY_LIFT)
 
 
 def rule_row_type(extra_measures: Sequence[str]) -> RowTypeConstraint:

@@ -59,7 +59,7 @@ class FindRules(beam.PTransform):
         super().__init__()
         self._search = RuleSearch(options, selection)
 
-    def expand(self, inputs: Any) -> FoundRules:
+    def expand(self, inputs: Any) -> Any:
         (batches, vocabulary), search, reports = inputs, self._search, []
 
         def apply(step: Any, label: str, shards: beam.PCollection, output_type: Any) -> beam.PCollection:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from transforms.counting.blocks import AsBlocks, BlockSource
 from transforms.kernels.rule_trie import best_rules
 from transforms.option_types import one_of, option
-from transforms.results.tables import ITEM, ITEMS, Order, ResultBatch, Table, plain
+from transforms.results.tables import ITEM, ITEMS, ResultBatch, RowOrder, Table, plain
 from transforms.rules.options import RecommendOptions
 from transforms.rules.rule_index import RULE_COLUMNS, CodedRules, RuleIndex
 from transforms.runtime import progress
@@ -62,6 +62,9 @@ class RecommendationBatch(ResultBatch):
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.index, self.baskets.take(rows), self.ranks[rows], self.rules[rows])
 
+    def numbers(self, name: str) -> np.ndarray:
+        return np.asarray(pc.utf8_length(self.baskets))
+
     def to_arrow(self) -> pa.RecordBatch:
         index, rules = self.index, self.rules
         offsets, antecedents = index.antecedents.take(rules)
@@ -88,15 +91,7 @@ RECOMMENDATIONS = Table(
     pa.schema(
         zip(Recommendation._fields, [pa.string(), pa.int64(), ITEM, pa.float64(), pa.float64(), ITEMS], strict=True)
     ),
-    # Shorter labels first, so that row 2 comes before row 10.
-    Order(
-        (
-            lambda batch: np.array(pc.utf8_length(batch.baskets)),
-            lambda batch: np.array(pc.rank(batch.baskets, tiebreaker="dense")),
-            lambda batch: batch.ranks,
-        ),
-        lambda row: (len(row["basket"]), row["basket"], row["rank"]),
-    ),
+    RowOrder((), ("basket", "rank"), numerals=("basket",)),
 )
 
 

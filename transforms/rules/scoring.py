@@ -17,7 +17,7 @@ from transforms.errors import UserError
 from transforms.kernels.arrays import Lists, offsets_of
 from transforms.kernels.formatting import sorted_lists
 from transforms.results.itemsets import ITEMSETS
-from transforms.results.tables import ITEMS, Order, ResultBatch, Table, coded_lists, list_ranks
+from transforms.results.tables import ITEMS, ArrowBatch, Table, coded_lists, list_ranks
 from transforms.rules.batches import rules_table
 from transforms.rules.measures import Counts, measure
 from transforms.runtime.coding import batch_element
@@ -28,57 +28,19 @@ _SAVED_TYPES = {"count": pa.int64(), "support": pa.float64(), "confidence": pa.f
 _ROWS_PER_BATCH = 1 << 16
 
 
-@dataclass(frozen=True, eq=False)
-class ArrowBatch(ResultBatch):
-    """Rows that are already in the form that is written."""
-
-    rows: pa.RecordBatch
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.rows.take(rows))
-
-    def to_arrow(self) -> pa.RecordBatch:
-        return self.rows
-
-
-def _order(falling: Sequence[str], lists: Sequence[str]) -> Order:
-    """An undefined measure comes last. Items are coded in the order of their text."""
-
-    def by_number(name: str) -> Any:
-        return lambda batch: np.nan_to_num(-batch.rows[name].to_numpy().astype(float), nan=1)
-
-    def by_list(name: str) -> Any:
-        return (
-            lambda batch: batch.rows[name].value_lengths().to_numpy(),
-            lambda batch: list_ranks(
-                Lists(np.array(batch.rows[name].offsets), np.array(batch.rows[name].values.indices))
-            ),
-        )
-
-    def row_key(row: dict[str, Any]) -> tuple[Any, ...]:
-        numbers = (-row[name] if row[name] >= 0 else 1 for name in falling)
-        return *numbers, *((len(row[name]), row[name]) for name in lists)
-
-    return Order((*map(by_number, falling), *(key for name in lists for key in by_list(name))), row_key)
-
-
 def _saved_fields(schema: pa.Schema) -> list[pa.Field]:
     return [pa.field(f"saved_{name}", kind) for name, kind in _SAVED_TYPES.items() if name in schema.names]
 
 
 def scored_itemsets_table(*, with_saved: bool) -> Table:
     fields = [*ITEMSETS.schema, *(_saved_fields(ITEMSETS.schema) if with_saved else ())]
-    return Table(ITEMSETS.name, pa.schema(fields), _order(["count"], ["items"]))
+    return Table(ITEMSETS.name, pa.schema(fields), ITEMSETS.order)
 
 
 def scored_rules_table(extra_measures: Sequence[str]) -> Table:
     usual = rules_table([name for name in extra_measures if name != "p_value"])
     tests = [pa.field(name, pa.float64()) for name in ("p_value", "adjusted_p_value")]
-    order = _order(["lift", "confidence", "count"], ["antecedent", "consequent"])
-    return Table(usual.name, pa.schema([*usual.schema, *_saved_fields(usual.schema), *tests]), order)
+    return Table(usual.name, pa.schema([*usual.schema, *_saved_fields(usual.schema), *tests]), usual.order)
 
 
 @batch_element

@@ -13,7 +13,7 @@ from transforms.kernels.arrays import Lists, members_of, narrowed
 from transforms.kernels.formatting import sorted_lists
 from transforms.kernels.rules import owning_shards, rows_by_shard
 from transforms.kernels.set_index import LONGEST_SET
-from transforms.results.found import Parts, each
+from transforms.results.found import each
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import memory
 from transforms.runtime.coding import bytes_in, shuffled_element
@@ -70,7 +70,7 @@ class MeetSubsets(beam.PTransform):
         super().__init__()
         self._most_dropped = most_dropped
 
-    def expand(self, batches: Parts) -> beam.PCollection:
+    def expand(self, batches: Any) -> beam.PCollection:
         sizes = each(batches, "Measure", lambda: beam.Map(_size_of))
         shards = (sizes,) | "CountShards" >> Gather(partial(_shards_for, known_workers(batches[0].pipeline)), int)
         routed = each(

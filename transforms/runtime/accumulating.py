@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.typehints.native_type_compatibility import convert_to_beam_type
 
 from transforms.runtime.elements import at_bundle_end
+
+_NOTES = "notes"
 
 
 class Accumulator(ABC):
@@ -48,21 +50,51 @@ class Accumulate(beam.DoFn):
         return () if held is None else held.flush()
 
 
-def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> beam.PTransform:
-    return _Typed(beam.ParDo(Accumulate(make), *arguments), output_type)
+def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> "Accumulating":
+    return Accumulating(beam.ParDo(Accumulate(make), *arguments), output_type)
 
 
-class _Typed(beam.PTransform):
-    """As a hint on the step, --runtime_type_check would test the type against the windowed values that end a bundle."""
+def note(value: Any) -> Any:
+    """An output that is kept apart from an accumulator's main ones, such as a tally."""
+    return beam.pvalue.TaggedOutput(_NOTES, value)
 
-    def __init__(self, step: beam.PTransform, output_type: Any) -> None:
+
+class WithNotes(NamedTuple):
+    """PCollections, or lists."""
+
+    main: Any
+    notes: Any
+
+    @classmethod
+    def of(cls, outputs: Iterable[Any]) -> "WithNotes":
+        """From what `accumulated` gives."""
+        found = cls([], [])
+        for output in outputs:
+            is_note = isinstance(output, beam.pvalue.TaggedOutput)
+            found[is_note].append(output.value if is_note else output)
+        return found
+
+
+class Accumulating(beam.PTransform):
+    def __init__(self, step: beam.ParDo, output_type: Any, note_type: Any = None) -> None:
         super().__init__("Accumulate")
-        self._step, self._output_type = step, output_type
+        self._step, self._output_type, self._note_type = step, output_type, note_type
 
-    def expand(self, elements: beam.PCollection) -> beam.PCollection:
-        outputs = elements | self._step
-        outputs.element_type = convert_to_beam_type(self._output_type)
-        return outputs
+    def with_notes(self, note_type: Any = Any) -> "Accumulating":
+        """Makes the output a `WithNotes`."""
+        return Accumulating(self._step, self._output_type, note_type)
+
+    def expand(self, elements: beam.PCollection) -> Any:
+        # As hints on the step, --runtime_type_check would test the types against the windowed values that end a bundle.
+        if self._note_type is None:
+            return _typed(elements | self._step, self._output_type)
+        outputs = elements | self._step.with_outputs(_NOTES, main="main")
+        return WithNotes(_typed(outputs.main, self._output_type), _typed(outputs[_NOTES], self._note_type))
+
+
+def _typed(outputs: beam.PCollection, element_type: Any) -> beam.PCollection:
+    outputs.element_type = convert_to_beam_type(element_type)
+    return outputs
 
 
 def accumulated(elements: Iterable[Any], make: Callable[..., Accumulator], *arguments: Any) -> Iterator[Any]:

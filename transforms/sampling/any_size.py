@@ -18,7 +18,7 @@ from transforms.options import Grouping, Selection
 from transforms.results.found import Found
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import progress
-from transforms.runtime.accumulating import Accumulate
+from transforms.runtime.accumulating import accumulate
 from transforms.runtime.memory import Budget
 from transforms.sampling.proposals import Proposals, proposals_of, propose, proposed_for
 from transforms.sampling.sample import SampleCounts, SamplePlan, Sampler, Sampling
@@ -39,21 +39,20 @@ class AtAnySize(beam.PTransform):
         super().__init__()
         self._direct, self._selection, self._grouping, self._budget = direct, selection, grouping, budget
 
-    def expand(self, counted: Counted) -> Found:
+    def expand(self, counted: Any) -> Any:
         (blocks, vocabulary), budget, every = counted, self._budget, beam.pvalue.AsList
         sampling, proposed = Sampling(self._selection, budget), proposed_for(self._selection, budget)
 
         plans = vocabulary | "PlanSample" >> beam.FlatMap(sampling.plan)
-        draw = beam.ParDo(Accumulate(Sampler), every(plans), sampling.salt)
-        sample = blocks | "Draw" >> draw.with_outputs("counts", main="blocks")
-        sample.blocks.element_type, sample.counts.element_type = BlockSource, SampleCounts
+        draw = accumulate(Sampler, BlockSource, every(plans), sampling.salt)
+        sample, sample_counts = blocks | "Draw" >> draw.with_notes(SampleCounts)
         in_sample = vocabulary | "LowerThreshold" >> beam.Map(
             sampling.vocabulary_of,
             every(plans),
-            every(sample.counts),
-            every(sample.blocks) if sampling.finds_threshold else [],
+            every(sample_counts),
+            every(sample) if sampling.finds_threshold else [],
         )
-        batches = Counted(sample.blocks, in_sample) | _Propose(proposed, self._grouping)
+        batches = Counted(sample, in_sample) | _Propose(proposed, self._grouping)
         proposals = in_sample | "Proposals" >> beam.FlatMap(
             proposals_of, beam.pvalue.AsSingleton(vocabulary), every(batches), proposed, sampling.finds_threshold
         )
@@ -80,7 +79,7 @@ class _Propose(beam.PTransform):
         super().__init__()
         self._proposed, self._grouping = proposed, grouping
 
-    def expand(self, sample: Counted) -> beam.PCollection[ItemsetBatch]:
+    def expand(self, sample: Any) -> beam.PCollection[ItemsetBatch]:
         ranked = sample.blocks | RankItems(sample.vocabulary)
         pair_counts = ranked | CountPairs(sample.vocabulary, max_results=0)
         groups = redistribute(ranked, pair_counts, sample.vocabulary, self._proposed, self._grouping).groups

@@ -5,9 +5,8 @@ import secrets
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import apache_beam as beam
 import numpy as np
 
 from transforms import core, text
@@ -18,7 +17,7 @@ from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.options import Selection, Threshold, TooManyResultsError
 from transforms.runtime import progress
-from transforms.runtime.accumulating import Accumulator
+from transforms.runtime.accumulating import Accumulator, note
 from transforms.runtime.coding import batch_element
 from transforms.runtime.memory import Budget
 from transforms.runtime.spilling import pickled
@@ -60,13 +59,6 @@ class SampleCounts:
     ranks: np.ndarray
     counts: np.ndarray
     baskets: int
-
-
-class Sample(NamedTuple):
-    """PCollections of blocks, and of their `SampleCounts`."""
-
-    blocks: beam.PCollection
-    counts: beam.PCollection
 
 
 @dataclass(frozen=True)
@@ -114,7 +106,7 @@ class Sampling:
 
 
 class Sampler(Accumulator):
-    """From blocks to those of the sample, and to their tagged `SampleCounts`. With no plan, it reads nothing."""
+    """From blocks to those of the sample, and to notes of their `SampleCounts`. With no plan, it reads nothing."""
 
     def __init__(self, plans: list[SamplePlan], salt: int) -> None:
         self._plans, self._salt = plans, salt
@@ -138,5 +130,4 @@ class Sampler(Accumulator):
         is_used = tallies["count"] > 0
         codes = narrowed(np.cumsum(is_used) - 1)[baskets.values]
         yield Block(Lists(baskets.offsets, codes), text.from_arrow(names.filter(is_used)))
-        counts = SampleCounts(np.flatnonzero(is_used), tallies["count"][is_used], baskets.size)
-        yield beam.pvalue.TaggedOutput("counts", counts)
+        yield note(SampleCounts(np.flatnonzero(is_used), tallies["count"][is_used], baskets.size))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 
@@ -57,7 +57,7 @@ class Select(beam.PTransform):
         super().__init__()
         self._search, self._selection, self._grouping = search, selection, grouping
 
-    def expand(self, counted: Counted) -> Found:
+    def expand(self, counted: Any) -> Any:
         selection = self._selection
         singles = Found.listing(
             (counted.vocabulary | "SingleItems" >> beam.FlatMap(single_items, selection),), "Singles"

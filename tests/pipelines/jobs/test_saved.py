@@ -52,7 +52,17 @@ def test_the_first_rules_are_those_of_highest_lift(command, tmp_path):
     baskets, min_count = oracle.random_baskets(3)
     write_baskets(tmp_path / "in.dat", baskets)
     command(f"mreclat --input in.dat --min_count {min_count} --min_confidence 0.2 --output out")
-    every = sorted(table_in(tmp_path / "out", "rules"), key=rules_table().order.row_key)
+    every = sorted(
+        table_in(tmp_path / "out", "rules"),
+        key=lambda rule: (
+            -rule["lift"],
+            -rule["confidence"],
+            -rule["count"],
+            len(rule["antecedent"]),
+            rule["antecedent"],
+            rule["consequent"],
+        ),
+    )
     first = summary_of(tmp_path / "out")["first_rules"]
     assert list(rule_counts(first)) == list(rule_counts(every[:10]))
     assert first[0]["lift"] == max(rule["lift"] for rule in every)

@@ -184,8 +184,8 @@ import os, signal, sys, threading, time, traceback
 from pipelines import mine
 
 def is_mining():
-    stacks = map(traceback.extract_stack, sys._current_frames().values())
-    return any(frame.name == "_bottom_up" for stack in stacks for frame in stack)
+    workers = [top for thread, top in sys._current_frames().items() if thread != threading.main_thread().ident]
+    return any(frame.filename.endswith("eclat_per_group.py") for top in workers for frame in traceback.extract_stack(top))
 
 def interrupt():
     while not is_mining():

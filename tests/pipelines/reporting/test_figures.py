@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 
 from pipelines import load, mine
-from pipelines.jobs.result_tables import ITEMSETS_BY_COUNT
 from pipelines.reporting import wording
 from pipelines.reporting.digest import MOST_ITEMS, digest_of
 from pipelines.reporting.tallies import BestRows, CommonestItems, FirstBaskets, support_curve
@@ -19,7 +18,6 @@ from tests.pipelines.reporting.conftest import BASKETS, MIN_COUNT, data_in, pros
 from tests.running import rule_counts, write_baskets
 from transforms.options import Threshold
 from transforms.results.itemsets import ITEMSETS
-from transforms.rules.recommending import RECOMMENDATIONS
 
 FREQUENT = oracle.frequent(BASKETS, MIN_COUNT)
 RULES = oracle.rules(BASKETS, MIN_COUNT, 0.5)
@@ -81,11 +79,14 @@ def test_tallies_break_ties_by_text(limit):
     rng = random.Random(limit)
     counts = {tuple(sorted(rng.sample("abcdefghijklmnop", rng.randint(1, 4)))): rng.randint(1, 3) for _ in range(300)}
     table = pa.table({"items": [*counts], "count": [*counts.values()], "support": [0.5] * len(counts)})
-    best, items = BestRows(ITEMSETS.schema, ITEMSETS_BY_COUNT, limit), CommonestItems(min(limit, MOST_ITEMS))
+    best, items = BestRows(ITEMSETS.schema, ITEMSETS.order, limit), CommonestItems(min(limit, MOST_ITEMS))
     for batch in table.to_batches(23):
         best.add(batch.cast(best.rows.schema))
         items.add(batch["items"], batch["count"])
-    assert best.rows.to_pylist() == sorted(table.to_pylist(), key=ITEMSETS.order.row_key)[:limit]
+    assert (
+        best.rows.to_pylist()
+        == sorted(table.to_pylist(), key=lambda row: (-row["count"], len(row["items"]), row["items"]))[:limit]
+    )
     assert [*map(list, items.counts.items())] == commonest(highest_counts(counts.items()))[:limit]
 
 
@@ -134,7 +135,7 @@ def test_results_made_from_a_saved_one(mined, command, tmp_path):
     advice = load("advice").recommendations
     data = data_in(tmp_path / "advice.html")
     assert data["items"] == commonest(Counter(advice["item"]))
-    expected = sorted(advice.to_dict("records"), key=RECOMMENDATIONS.order.row_key)
+    expected = sorted(advice.to_dict("records"), key=lambda row: (len(row["basket"]), row["basket"], row["rank"]))
     assert rows_in(data, "recommendations") == expected
 
 

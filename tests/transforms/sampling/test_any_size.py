@@ -13,7 +13,7 @@ N = 12_000
 
 
 def seasonal(seed):
-    """Sorted by time: each third has patterns of its own. Some items are dense and some sparse, and one implies another."""
+    """Sorted by time: each third has patterns of its own. Items are dense or sparse, and one implies another."""
     rng, baskets = random.Random(seed), []
     for _ in range(3):
         patterns = [rng.sample(range(25), rng.randint(2, 4)) for _ in range(5)]

@@ -99,10 +99,10 @@ class WarnOfColumns(beam.PTransform):
         self._consequent_columns = consequent_columns
 
     def expand(self, inputs: Any) -> beam.PCollection:
-        return tuple(inputs) | Gather(partial(_warn_of_columns, self._consequent_columns), dict)
+        return tuple(inputs) | Gather(partial(warn_of_columns, self._consequent_columns), dict)
 
 
-def _warn_of_columns(
+def warn_of_columns(
     consequent_columns: Sequence[str], vocabularies: list[Vocabulary], *parts: list[Any]
 ) -> dict[str, Any]:
     names = vocabularies[0].names

@@ -1,19 +1,21 @@
 """Writes a result: shards from every worker, then the summary."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import apache_beam as beam
+import pyarrow as pa
 
 from transforms.io import storage
 from transforms.io.output.formats import WRITERS, ShardWriter
 from transforms.io.output.result_folder import ResultFolder
 from transforms.io.output.run_facts import ProcessFacts, run_facts
-from transforms.results.tables import Row, Table
+from transforms.results.found import Summary
+from transforms.results.tables import FIRST_ROWS, Table, summary_rows
 from transforms.runtime import progress
-from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.accumulating import Accumulator, accumulate
+from transforms.runtime.elements import Gather
 
 
 class WriteResult(beam.PTransform):
@@ -33,20 +35,24 @@ class WriteResult(beam.PTransform):
         summaries, *contents = result
         folder = self._destination.folder
         folder.check_tables([table.name for table in self._tables if self._destination.output_format])
-        shards = [
-            part | f"Write{table.name.title()}{number}" >> beam.ParDo(_WriteShard(self._destination, table))
+        written = [
+            tuple(
+                part
+                | f"Write{table.name.title()}{number}" >> accumulate(_ShardFiller, _Shard, self._destination, table)
+                for number, part in enumerate(parts)
+            )
             for table, parts in zip(self._tables, contents, strict=True)
-            for number, part in enumerate(parts)
         ]
         commit = _Commit(self._destination, self._tables, self._details, ProcessFacts.since(folder.started))
-        return (*summaries, *shards) | "Commit" >> Gather(commit, str)
+        return (summaries, *written) | "Commit" >> Gather(commit, str)
 
 
-class _Shard(NamedTuple):
-    table: str
+@dataclass(frozen=True)
+class _Shard:
     name: str | None
     rows: int
-    first_rows: list[Row]
+    first_rows: pa.Table
+    writer: ProcessFacts
 
 
 class _Destination(NamedTuple):
@@ -59,31 +65,27 @@ class _Destination(NamedTuple):
         return name, WRITERS[self.output_format](storage.create(self.folder.staged(name)), table.schema)
 
 
-class _WriteShard(beam.DoFn):
-    """Names its shard only when the bundle ends, so that a failed attempt's shard is never committed."""
+class _ShardFiller(Accumulator):
+    """Gives its shard's name only when the bundle ends, so that a failed attempt's shard is never committed."""
 
     def __init__(self, destination: _Destination, table: Table) -> None:
-        self._destination, self._table = destination, table
-
-    def start_bundle(self) -> None:
+        self._destination, self._order = destination, table.order
         self._name: str | None = None
-        self._first_rows: list[Row] = []
-        self._rows = 0
+        self._writer: ShardWriter | None = None
+        if destination.output_format:
+            self._name, self._writer = destination.open_shard(table)
+        self._first_rows, self._rows = table.first_rows([]), 0
 
-    def process(self, batch: Any) -> None:
-        self._first_rows = self._table.order.first(self._first_rows, batch)
+    def add(self, batch: Any) -> None:
+        self._first_rows = self._order.first(self._first_rows, batch)
         self._rows += len(batch)
-        if self._destination.output_format:
-            if self._name is None:
-                self._name, self._writer = self._destination.open_shard(self._table)
+        if self._writer:
             self._writer.write(batch)
 
-    def finish_bundle(self) -> Iterator[Any]:
-        if self._name:
+    def flush(self) -> Iterator[_Shard]:
+        if self._writer:
             self._writer.close()
-        yield at_bundle_end(ProcessFacts.since(self._destination.folder.started))
-        if self._name or self._rows:
-            yield at_bundle_end(_Shard(self._table.name, self._name, self._rows, self._first_rows))
+        yield _Shard(self._name, self._rows, self._first_rows, ProcessFacts.since(self._destination.folder.started))
 
 
 @dataclass(frozen=True)
@@ -93,22 +95,17 @@ class _Commit:
     details: dict[str, Any]
     launcher: ProcessFacts
 
-    def __call__(self, *inputs: list[Any]) -> str:
+    def __call__(self, summaries: list[Summary], *written: list[_Shard]) -> str:
         progress.WRITING.report()
-        summary, shards_by_table = {}, {}
-        every = [element for elements in inputs for element in elements]
-        for part in [*(element for element in every if isinstance(element, dict)), self.details]:
-            summary.update(part)
-        for table in self.tables:
-            shards = [shard for shard in every if isinstance(shard, _Shard) and shard.table == table.name]
-            summary.setdefault(table.name, sum(shard.rows for shard in shards))
-            first_rows = table.order.first([row for shard in shards for row in shard.first_rows])
-            summary[f"first_{table.name}"] = [*map(_strict, first_rows)]
+        summary = {key: value for part in (*summaries, self.details) for key, value in part.items()}
+        shards_by_table = {}
+        for table, shards in zip(self.tables, written, strict=True):
+            first_rows = pa.concat_tables([table.first_rows([]), *(shard.first_rows for shard in shards)])
+            summary = with_table(summary, table, sum(shard.rows for shard in shards), first_rows)
             if self.destination.output_format:
                 shards_by_table[table.name] = sorted(shard.name or "" for shard in shards) or [self._empty(table)]
         folder = self.destination.folder
-        workers = [element for element in every if isinstance(element, ProcessFacts)]
-        summary |= run_facts(folder.started, [self.launcher, *workers])
+        summary |= run_facts(folder.started, [self.launcher, *(shard.writer for own in written for shard in own)])
         folder.commit(shards_by_table, summary)
         return folder.path
 
@@ -119,8 +116,7 @@ class _Commit:
         return name
 
 
-def _strict(row: Row) -> Row:
-    """JSON has no infinity and no NaN."""
-    return {
-        name: None if isinstance(value, float) and not math.isfinite(value) else value for name, value in row.items()
-    }
+def with_table(summary: Summary, table: Table, rows: int, first_rows: pa.Table) -> Summary:
+    """Adds the table's size, unless its rows were only counted, and its first rows, which are among `first_rows`."""
+    first = summary_rows(table.order.sorted(first_rows, FIRST_ROWS))
+    return summary | {table.name: summary.get(table.name, rows), f"first_{table.name}": first}

@@ -1,5 +1,6 @@
 """Groups rows by their basket's key, in a shuffle of columnar batches."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,20 +18,23 @@ from transforms.kernels.arrays import Lists, Texts
 from transforms.kernels.baskets import TALLY, count_baskets, recode, without_absent
 from transforms.kernels.dictionary import Dictionary, buckets_of
 from transforms.kernels.grouping import NOT_A_NUMBER, dealt, numbered, shards_of
-from transforms.runtime.coding import batch_element
+from transforms.runtime.coding import shuffled_element
 
 # With this many, a shard's table of keys stays in the processor's cache up to tens of millions of rows.
 _LEAST_SHARDS = 64
+_ROW_BYTES_PER_SHARD = 64 << 20  # As text. Assembling a shard takes about twice that.
 _MOST_BYTES_HELD = 12 << 20  # Even if all fall in one shard, Flink can sort them.
+_LEAST_BYTES_PER_PART = 1 << 16  # With very many shards, more is held, since each part has a cost of its own.
 _CELLS_PER_BLOCK = 1 << 20
 _NO_ITEM = text.strings([""])
 
 
-def shard_count(workers: int) -> int:
-    return workers * max(4, -(-_LEAST_SHARDS // workers))
+def shard_count(workers: int, size: float = 0) -> int:
+    """For rows that take `size` bytes as text."""
+    return workers * max(4, math.ceil(max(_LEAST_SHARDS, size / _ROW_BYTES_PER_SHARD) / workers))
 
 
-@batch_element
+@shuffled_element
 @dataclass(frozen=True, eq=False)
 class KeyedItems:
     """Row `i` puts `names[items[i]]` into the basket `keys[i]`, which are all numbers or all text."""
@@ -55,6 +59,7 @@ class Dealer:
 
     def __init__(self, shards: int) -> None:
         self._shards = shards
+        self._most_bytes = _MOST_BYTES_HELD * min(math.ceil(shards * _LEAST_BYTES_PER_PART / _MOST_BYTES_HELD), 16)
         self._clear()
 
     def _clear(self) -> None:
@@ -64,7 +69,7 @@ class Dealer:
 
     @property
     def is_full(self) -> bool:
-        return self._bytes + len(self._names.texts.data) >= _MOST_BYTES_HELD
+        return self._bytes + len(self._names.texts.data) >= self._most_bytes
 
     def add(self, keys: Keys, found: RowItems) -> None:
         numbers, texts = keys

@@ -13,7 +13,7 @@ from transforms.io.files import InputFile
 from transforms.io.input_options import LayoutOptions
 from transforms.io.tabular import cells
 from transforms.io.tabular.headers import Wanted
-from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows, RowSource, folded
+from transforms.io.tabular.rows import ROWS_PER_BATCH, USUAL_ROW_BYTES, Rows, RowSource, folded
 from transforms.runtime import progress
 
 
@@ -27,6 +27,11 @@ class RowGroups(RowSource):
     first_row: int
     columns: list[str]
     coded: list[str]
+    row_count: int
+
+    @property
+    def size(self) -> int:
+        return USUAL_ROW_BYTES * self.row_count
 
     def read(self) -> Iterator[Rows]:
         row = self.first_row
@@ -49,7 +54,7 @@ def split_parquet(file: InputFile, name: str, wanted: Wanted, options: LayoutOpt
     for stop in range(1, metadata.num_row_groups + 1):
         rows += metadata.row_group(stop - 1).num_rows
         if rows >= ROWS_PER_BATCH or stop == metadata.num_row_groups:
-            yield RowGroups(file, name, range(start, stop), first_row, [field.name for field in fields], coded)
+            yield RowGroups(file, name, range(start, stop), first_row, [field.name for field in fields], coded, rows)
             start, first_row, rows = stop, first_row + rows, 0
 
 

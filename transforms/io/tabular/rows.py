@@ -17,6 +17,8 @@ from transforms.io.tabular import cells
 from transforms.kernels.arrays import Lists
 
 ROWS_PER_BATCH = 1 << 17
+BLOCK_BYTES = 2 << 20  # Of text.
+USUAL_ROW_BYTES = 16
 _MOST_COLUMNS_SHOWN = 20
 
 
@@ -25,6 +27,11 @@ class RowSource(Piece, ABC):
 
     @abstractmethod
     def read(self) -> Iterator["Rows"]: ...
+
+    @property
+    def size(self) -> int:
+        """About how many bytes the rows take as text."""
+        return BLOCK_BYTES
 
 
 class LooseCells(NamedTuple):
@@ -73,6 +80,10 @@ class Rows(RowSource):
     added: int = 0
     is_first: bool = False
     is_last: bool = False
+
+    @property
+    def size(self) -> int:
+        return max(self.batch.nbytes, USUAL_ROW_BYTES * len(self.batch))
 
     def __len__(self) -> int:
         return len(self.batch) if self.loose is None else self.loose.codes.size
