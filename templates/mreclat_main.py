@@ -1,6 +1,6 @@
 """The file that the template's launcher runs."""
 
-from pipelines.engines.template import launch
+from pipelines.cli.template import launch
 from pipelines.mreclat import run
 
 if __name__ == "__main__":

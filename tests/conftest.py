@@ -22,6 +22,19 @@ os.environ.update(
 )
 
 
+@pytest.fixture(autouse=True)
+def _checked_graphs(monkeypatch):
+    from apache_beam import Pipeline
+
+    from tests.graphs import steps_that_read_a_side_input_late
+
+    def run(pipeline, *given, run=Pipeline.run, **keywords):
+        assert steps_that_read_a_side_input_late(pipeline) == []
+        return run(pipeline, *given, **keywords)
+
+    monkeypatch.setattr(Pipeline, "run", run)
+
+
 class Outcome(NamedTuple):
     status: int
     stdout: str

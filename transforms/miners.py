@@ -14,6 +14,7 @@ from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
 from transforms.results.found import Found, Mined
 from transforms.results.itemsets import Itemset
+from transforms.runtime.elements import each_in
 from transforms.runtime.memory import Budget
 from transforms.sampling.any_size import AtAnySize
 from transforms.sampling.sample import most_direct_bytes
@@ -45,7 +46,7 @@ class Miner(beam.PTransform, ABC):
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Itemset]:
         batches = (baskets | "Mine" >> self._mine).batches
-        return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(iter).with_output_types(Itemset)
+        return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(each_in).with_output_types(Itemset)
 
 
 class MineBatches(beam.PTransform):

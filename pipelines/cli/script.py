@@ -7,8 +7,8 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import Path
 
-import pipelines
 from pipelines.cli.process import run_as_process
 
 _RENAMED = {"mreclat": "mine"}  # `mreclat mreclat` works too.
@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {metadata.version('mreclat')}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    names = [found.name for found in pkgutil.iter_modules(pipelines.__path__) if not found.ispkg]
+    names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parents[1])]) if not found.ispkg]
     for name in sorted(names, key=lambda name: name not in _RENAMED):
         module = importlib.import_module(f"pipelines.{name}")
         job, aliases = (module.__doc__ or "").partition(": ")[2], [name] if name in _RENAMED else []

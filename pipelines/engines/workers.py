@@ -61,7 +61,7 @@ def hang_ups_ignored() -> Iterator[None]:
         yield
     finally:
         for thread in set(threading.enumerate()) - earlier_threads:
-            if thread.name in READING_THREADS:
+            if thread.name in READING_THREADS and thread.is_alive():
                 thread.join(timeout=1)
         threading.excepthook = report
 

@@ -8,6 +8,7 @@ from pipelines.engines.running import engine_name
 from transforms import option_types
 from transforms.errors import UserError
 from transforms.io import storage
+from transforms.io.given_map import GivenMap, path_or_map
 from transforms.option_types import Options
 
 
@@ -50,7 +51,8 @@ def check_output(output: str | None, flags: Sequence[str]) -> None:
 def _paths_in(kinds: Sequence[Options]) -> Iterator[tuple[str, str]]:
     for kind in kinds:
         for name, option, _ in kind.declared():
-            if option.check is option_types.path and (value := getattr(kind, name)):
+            value = getattr(kind, name)
+            if option.check in (option_types.path, path_or_map) and value and not isinstance(value, GivenMap):
                 yield from ((name, path) for path in (value if option.repeatable else [value]))
 
 

@@ -18,4 +18,4 @@ def tables_of(summary: dict[str, Any]) -> dict[str, Table]:
     return {kind.name: kind for kind in (*kinds, RECOMMENDATIONS)}
 
 
-ROW_ORDERS = {table.name: table.order for table in (ITEMSETS, rules_table(), RECOMMENDATIONS)}
+ROW_ORDERS = {table.name: table.order._replace(numerals=()) for table in (ITEMSETS, rules_table(), RECOMMENDATIONS)}

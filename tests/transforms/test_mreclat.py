@@ -8,6 +8,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import FixedWindows
 from apache_beam.typehints.schemas import named_fields_from_element_type
 
+from tests import oracle
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
 from transforms import Apriori, AssociationRules, Block, MREclat, ReadBaskets, UserError
@@ -122,16 +123,21 @@ def test_a_row_is_a_basket_only_if_it_has_one_list():
         mine_rows(lambda basket: beam.Row(order="1", item=basket[0]))
 
 
-@pytest.mark.parametrize("options", [{}, {"target": "generators", "top_k": 5}, {"require_item": "coke"}])
+@pytest.mark.parametrize("options", [{}, {"target": "generators", "top_k": 5}, {"require_item": ["coke"]}])
 @pytest.mark.parametrize("miner", [MREclat, Apriori])
 def test_passes_beams_check_of_types(miner, options):
     with beam.Pipeline("FnApiRunner", argv=["--runtime_type_check"]) as pipeline:
         rows = pipeline | beam.Create(SHOP) | miner(min_count=2, max_length=3, **options)
-        wanted = selected(SHOP, 2, **options | ({"require_item": ["coke"]} if "require_item" in options else {}))
+        wanted = selected(SHOP, 2, max_length=3, **options)
         assert_that(rows | beam.Map(lambda row: (tuple(row.items), row.count)), equal_to([*wanted.items()]))
         rules = pipeline | "Again" >> beam.Create(SHOP) | "Every" >> miner(min_count=2, max_length=3)
-        rules |= AssociationRules(min_confidence=1, max_consequent_length=2 if options else 1)
-        assert_that(rules | beam.combiners.Count.Globally(), equal_to([0]), label="Rules")
+        longest = 2 if options else 1
+        rules |= AssociationRules(min_confidence=0.6, max_consequent_length=longest)
+        assert_that(
+            rules | beam.combiners.Count.Globally(),
+            equal_to([len(oracle.rules(SHOP, 2, 0.6, 3, max_consequent_length=longest))]),
+            label="Rules",
+        )
 
 
 def test_the_limit_holds_for_all_groups_together(monkeypatch):

@@ -21,7 +21,7 @@ from transforms.options import Threshold
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, accumulate, accumulated
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import Gather
+from transforms.runtime.elements import Gather, apart
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
 
@@ -75,7 +75,7 @@ class CountCommonestFirst(beam.PTransform):
         first = blocks | "Count" >> _Round(threshold, may_sieve=True)
         second = blocks | "CountFullest" >> _Round(threshold, sieve=first | beam.Map(_fullest_buckets, fullest))
         bounded = self._bound((first, second) | "RankCommonest" >> Gather(partial(_ranked, threshold), Vocabulary))
-        left = first | beam.Map(_other_buckets, fullest, beam.pvalue.AsSingleton(bounded))
+        left = apart(first, "Buckets") | beam.Map(_other_buckets, fullest, beam.pvalue.AsSingleton(bounded))
         third = blocks | "CountOthers" >> _Round(threshold, sieve=left)
         return (bounded, first, second, third) | "Rank" >> Gather(_vocabulary_reaching, Vocabulary)
 

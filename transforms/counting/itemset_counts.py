@@ -18,6 +18,7 @@ from transforms.kernels.tree_counts import BLOCK_CELLS, TreeCounter
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
+from transforms.runtime.elements import apart
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
 
@@ -110,7 +111,7 @@ class CountInBlocks(beam.PTransform):
         sizes = self._block_cells, counters_per_part(worker_count(baskets.pipeline))
         count = accumulate(_ItemsetCounter, tuple[int, _Part], beam.pvalue.AsList(self._query), self._stage, *sizes)
         sums = baskets | AsBlocks() | "CountInBundles" >> count | GroupBySlot() | "SumShards" >> beam.Map(_sum_shard)
-        return self._query | "JoinShards" >> beam.Map(_join_shards, beam.pvalue.AsList(sums))
+        return apart(self._query, "Query") | "JoinShards" >> beam.Map(_join_shards, beam.pvalue.AsList(sums))
 
 
 def counters_per_part(workers: int) -> int:

@@ -65,7 +65,7 @@ class FromTable(BasketReader):
 
 
 def _decoded(_: bytes, handles: list[bytes], coder: Any) -> Iterator[tuple[int, Piece]]:
-    return enumerate(map(coder.decode, handles))
+    yield from enumerate(map(coder.decode, handles))
 
 
 def _slices(table: pa.Table, first_row: int | None) -> Iterator[Rows]:

@@ -140,5 +140,5 @@ def _split_files(_: int, splitters: Iterable[Any]) -> Iterator[tuple[int, Piece]
         yield from enumerate(splitter.pieces(), first)
 
 
-def _ungroup(_: int, pieces: Iterable[Piece]) -> Iterable[Piece]:
-    return pieces
+def _ungroup(_: int, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    yield from pieces

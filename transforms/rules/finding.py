@@ -15,7 +15,7 @@ from transforms.rules.named_itemsets import RankItemsets
 from transforms.rules.options import RuleOptions
 from transforms.rules.rule_search import ConsequentPart, RuleReport, RuleSearch
 from transforms.rules.subsets import MeetSubsets, in_one_shard
-from transforms.runtime.elements import Gather
+from transforms.runtime.elements import Gather, each_in
 from transforms.runtime.scope import Cancellation
 from transforms.runtime.shuffling import GroupBySlot
 
@@ -38,7 +38,7 @@ class AssociationRules(beam.PTransform):
     def expand(self, itemsets: beam.PCollection) -> beam.PCollection:
         batches, vocabulary = itemsets | RankItemsets()
         rules = (((batches,), vocabulary) | self._find).batches
-        return rules | "ToRows" >> beam.FlatMap(iter).with_output_types(rule_row_type(self._options.extra_measures))
+        return rules | "ToRows" >> beam.FlatMap(each_in).with_output_types(rule_row_type(self._options.extra_measures))
 
 
 class FoundRules(NamedTuple):

@@ -18,7 +18,7 @@ from transforms.rules.options import RecommendOptions
 from transforms.rules.rule_index import RULE_COLUMNS, CodedRules, RuleIndex
 from transforms.runtime import progress
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import BatchRows, Gather
+from transforms.runtime.elements import BatchRows, Gather, each_in
 
 _MOST_ROWS_PER_BATCH = 1 << 18
 
@@ -111,7 +111,7 @@ class Recommend(beam.PTransform):
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Recommendation]:
         index = self._rules | BatchRows(plain(RULE_COLUMNS)) | IndexRules()
         batches, _ = baskets | RecommendBatches(index, self._ranking)
-        return batches | "ToRows" >> beam.FlatMap(iter).with_output_types(Recommendation)
+        return batches | "ToRows" >> beam.FlatMap(each_in).with_output_types(Recommendation)
 
 
 class IndexRules(beam.PTransform):

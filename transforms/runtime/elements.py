@@ -1,7 +1,7 @@
 """Small pieces of Beam that many transforms share."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +19,24 @@ def at_bundle_end(value: Any) -> Any:
     if isinstance(value, beam.pvalue.TaggedOutput):
         return beam.pvalue.TaggedOutput(value.tag, at_bundle_end(value.value))
     return GlobalWindows.windowed_value(value)
+
+
+def apart(pcoll: beam.PCollection, label: str) -> beam.PCollection:
+    """The same elements, for a step that has side inputs of its own, where `pcoll` is some step's side input too.
+
+    Beam's in-process engine may take the stage that reads such a PCollection for the one that makes it. Depending on
+    the order of a set, the side input is then empty, with no error.
+    """
+    return pcoll | f"Apart{label}" >> beam.Map(_itself).with_output_types(pcoll.element_type or Any)
+
+
+def each_in(elements: Any) -> Iterator[Any]:
+    """For `FlatMap`. It is a generator, since --runtime_type_check would silently use up any other iterator."""
+    yield from elements
+
+
+def _itself(element: Any) -> Any:
+    return element
 
 
 def require_batch(pcoll: beam.PCollection) -> None:

@@ -19,6 +19,7 @@ from transforms.results.found import Found
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import progress
 from transforms.runtime.accumulating import accumulate
+from transforms.runtime.elements import apart
 from transforms.runtime.memory import Budget
 from transforms.sampling.proposals import Proposals, proposals_of, propose, proposed_for
 from transforms.sampling.sample import SampleCounts, SamplePlan, Sampler, Sampling
@@ -43,17 +44,18 @@ class AtAnySize(beam.PTransform):
         (blocks, vocabulary), budget, every = counted, self._budget, beam.pvalue.AsList
         sampling, proposed = Sampling(self._selection, budget), proposed_for(self._selection, budget)
 
+        waiting = apart(vocabulary, "Vocabulary")
         plans = vocabulary | "PlanSample" >> beam.FlatMap(sampling.plan)
         draw = accumulate(Sampler, BlockSource, every(plans), sampling.salt)
         sample, sample_counts = blocks | "Draw" >> draw.with_notes(SampleCounts)
-        in_sample = vocabulary | "LowerThreshold" >> beam.Map(
+        in_sample = waiting | "LowerThreshold" >> beam.Map(
             sampling.vocabulary_of,
             every(plans),
             every(sample_counts),
-            every(sample) if sampling.finds_threshold else [],
+            every(apart(sample, "Sample")) if sampling.finds_threshold else [],
         )
         batches = Counted(sample, in_sample) | _Propose(proposed, self._grouping)
-        proposals = in_sample | "Proposals" >> beam.FlatMap(
+        proposals = apart(in_sample, "InSample") | "Proposals" >> beam.FlatMap(
             proposals_of, beam.pvalue.AsSingleton(vocabulary), every(batches), proposed, sampling.finds_threshold
         )
 
@@ -64,7 +66,7 @@ class AtAnySize(beam.PTransform):
         verified = counts | "Verify" >> verify.with_outputs("proofs", main="batches")
         verified.batches.element_type, verified.proofs.element_type = ItemsetBatch, Any
 
-        routed = vocabulary | "Route" >> beam.FlatMap(_route, every(plans), every(verified.proofs)).with_outputs(
+        routed = waiting | "Route" >> beam.FlatMap(_route, every(plans), every(verified.proofs)).with_outputs(
             "details", main="left"
         )
         routed.left.element_type, routed.details.element_type = Vocabulary, Any

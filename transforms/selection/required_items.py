@@ -48,7 +48,11 @@ class Holding(BlockSource):
 
 
 def holding(blocks: beam.PCollection[BlockSource], required: tuple[str, ...]) -> beam.PCollection[BlockSource]:
-    return blocks | "HoldingRequired" >> beam.Map(Holding, required).with_output_types(BlockSource)
+    return blocks | "HoldingRequired" >> beam.Map(_holding, required)
+
+
+def _holding(source: BlockSource, required: Any) -> BlockSource:
+    return Holding(source, required)
 
 
 @dataclass(frozen=True)

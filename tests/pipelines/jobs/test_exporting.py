@@ -28,7 +28,7 @@ def test_flat(labelled):
 
 def test_a_workbook_holds_the_flat_tables_and_no_formula(labelled, tmp_path):
     labelled.export(tmp_path / "out.xlsx")
-    book = CalamineWorkbook.from_path(tmp_path / "out.xlsx", load_merged_cells=False)
+    book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
     assert book.sheet_names == ["Rules", "Itemsets"]
     for name in book.sheet_names:
         header, *rows = book.get_sheet_by_name(name).to_python()

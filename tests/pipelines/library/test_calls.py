@@ -185,7 +185,7 @@ from pipelines import mine
 
 def is_mining():
     workers = [top for thread, top in sys._current_frames().items() if thread != threading.main_thread().ident]
-    return any(frame.filename.endswith("eclat_per_group.py") for top in workers for frame in traceback.extract_stack(top))
+    return any("eclat_per_group" in frame.filename for top in workers for frame in traceback.extract_stack(top))
 
 def interrupt():
     while not is_mining():

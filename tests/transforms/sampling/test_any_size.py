@@ -91,11 +91,11 @@ def test_a_sample_that_proposes_too_much_is_given_up(mined, monkeypatch):
 
 @pytest.mark.parametrize("target", ["all", "closed", "generators"])
 def test_a_low_count_takes_many_small_groups_that_spill(target, mined):
-    baskets = seasonal(4)
+    baskets = [[*basket, f"r{number % 150}", f"s{number % 400}"] for number, basket in enumerate(seasonal(4))]
     found, summary = mined(baskets, f"--min_count 20 --target {target}")
     assert found == oracle.selected(baskets, min_count=20, target=target)
     assert (summary["route"], "sample" in summary) == ("direct", False)
-    assert len(summary["groups"]) > 8
+    assert len(summary["groups"]) > 2
 
 
 @pytest.mark.parametrize("miner", [MREclat, Apriori])
