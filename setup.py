@@ -13,7 +13,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=find_packages(include=["pipelines*", "transforms*"]),
-    package_data={"": ["py.typed"], "pipelines.reporting": ["assets/*"]},
+    package_data={"": ["py.typed"], "transforms": ["providers.yaml"], "pipelines.reporting": ["assets/*"]},
     entry_points={"console_scripts": ["mreclat = pipelines.cli.script:main"]},
     install_requires=requirements,
     extras_require={

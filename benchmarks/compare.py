@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import after, any_size, engines, layouts, mining, scaling, sweep, tables
+from benchmarks import after, any_size, engines, layouts, mining, scaling, segments, sweep, tables
 from benchmarks.bench import Bench, Case, Cases, show
 from benchmarks.standings import ranking
 
@@ -23,7 +23,7 @@ SUITES: dict[str, Callable[[Bench], Cases]] = {
         (scaling.shuffle, scaling.huge_output, scaling.workers, scaling.balance),
         (tables.long_tables, tables.frames, tables.repeated_call),
         (any_size.billion, any_size.other_shapes, any_size.big_on_engines),
-        (layouts.layouts, after.score, after.evaluate, after.one_basket),
+        (layouts.layouts, segments.segments, after.score, after.evaluate, after.one_basket),
         (sweep.sweep, engines.engines, engines.mllib),
     )
     for suite in suites

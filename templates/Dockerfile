@@ -21,7 +21,7 @@ ARG CPU_NAME=x86-64-v3
 ARG CPU_FEATURES=+avx2,+bmi2,+popcnt
 ENV NUMBA_CPU_NAME=$CPU_NAME NUMBA_CPU_FEATURES=$CPU_FEATURES NUMBA_CACHE_DIR=/opt/kernels OPENBLAS_NUM_THREADS=1
 COPY templates/compile_kernels.py .
-# Numba reads a cache only where it could also write, and workers may run as any user.
+# Workers may run as any user, and add the kernels that these jobs miss.
 RUN python compile_kernels.py && chmod -R a+rwX /opt/kernels
 
 COPY templates/mreclat_main.py templates/apriori_main.py ./

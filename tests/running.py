@@ -22,7 +22,11 @@ def _keep(element):
 def collect(build, workers=2):
     """The elements of the PCollection that `build(pipeline)` returns. Unlike a command, this serialises every batch."""
     _collected.clear()
-    with beam.Pipeline("FnApiRunner", argv=[f"--direct_num_workers={workers}"]) as pipeline:
+    prism = os.environ.get("PRISM_LOCATION")
+    flags = [f"--prism_location={prism}", "--environment_type=LOOPBACK"] if prism else []
+    with beam.Pipeline(
+        "PrismRunner" if prism else "FnApiRunner", argv=[f"--direct_num_workers={workers}", *flags]
+    ) as pipeline:
         build(pipeline) | "Collect" >> beam.Map(_keep)
     return list(_collected)
 

@@ -9,7 +9,7 @@ from tests.running import ROOT, python
 
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules", "after", "report")),
+    *(f"docs/{name}.md" for name in ("walkthrough", "thresholds", "migrating", "rules", "after", "segments", "report")),
 ]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(

@@ -14,6 +14,7 @@ from transforms.eclat.partition_groups import PartitionGroups
 from transforms.eclat.plan import Plan
 from transforms.errors import UserError
 from transforms.io.memory import ToBaskets
+from transforms.io.output.own_pipelines import ReadRules, SaveResult
 from transforms.io.read import ReadBaskets
 from transforms.mreclat import MREclat
 from transforms.results.itemsets import Itemset, ItemsetBatch
@@ -39,8 +40,10 @@ __all__ = [
     "Plan",
     "RankItems",
     "ReadBaskets",
+    "ReadRules",
     "Recommend",
     "Recommendation",
+    "SaveResult",
     "TidListGroup",
     "ToBaskets",
     "UserError",

@@ -57,7 +57,8 @@ class Apriori(Miner):
         found = [pair_counts | "Level2" >> beam.Map(_level_of_pairs)]
         # Steps 4 to 7, for each further length.
         if selection.longest > 2:
-            shards = blocks.pipeline | "Shards" >> _ShardNumbers()
+            numbers = vocabulary | "Shards" >> beam.FlatMap(_shard_numbers, worker_count(blocks.pipeline))
+            shards = numbers | GroupBySlot() | beam.Keys()
             remaining = ranked | "JoinBlocks" >> accumulate(_BlockJoiner, RankedBlock)
         for length in range(3, min(selection.longest, deepest) + 1):
             candidates = shards | f"Candidates{length}" >> JoinAndPrune(found[-1], selection)
@@ -85,10 +86,8 @@ class Apriori(Miner):
         return {"algorithm": "apriori", "levels": [], "eclat_from_length": 1 if needs_search(selection) else None}
 
 
-class _ShardNumbers(beam.PTransform):
-    def expand(self, start: beam.pvalue.PBegin) -> beam.PCollection[int]:
-        numbers = [(shard, b"") for shard in range(worker_count(start.pipeline))]
-        return start | beam.Create(numbers, reshuffle=False) | GroupBySlot() | beam.Keys()
+def _shard_numbers(_: Vocabulary, shards: int) -> list[tuple[int, bytes]]:
+    return [(shard, b"") for shard in range(shards)]
 
 
 class _BlockJoiner(Accumulator):

@@ -4,7 +4,7 @@ It has one group and one shard, so it counts no pairs and makes no plan.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from transforms.counting.blocks import BlockSource
@@ -17,11 +17,11 @@ from transforms.eclat.emit_pairs import pack
 from transforms.eclat.group_tid_lists import TidListGroup, assemble
 from transforms.eclat.plan import Plan
 from transforms.options import Selection, Threshold
+from transforms.query import Query
 from transforms.results.found import Summary, selected_rows, summary_of, with_lengths
 from transforms.results.itemsets import ItemsetBatch
 from transforms.rules.batches import RuleBatch
 from transforms.rules.finding import find_rules
-from transforms.rules.options import RuleOptions
 from transforms.runtime.accumulating import accumulated
 from transforms.runtime.scope import Cancellation
 from transforms.selection.generators import among_partners, generators_among, searched_for
@@ -41,25 +41,19 @@ class CoreResult(NamedTuple):
 
 def mine(
     blocks: Sequence[BlockSource],
-    threshold: Threshold,
-    selection: Selection,
-    rules: RuleOptions | None = None,
+    query: Query,
     cancellation: Cancellation | None = None,
+    renamed: Callable[[Vocabulary], Vocabulary] = lambda vocabulary: vocabulary,
 ) -> CoreResult:
-    """The selection's itemsets, and the rules if they are wanted."""
-    cancellation = cancellation or Cancellation()
-    selection.check_threshold(threshold)
-    if not (rules and rules.wanted):
+    """The selection's itemsets, and the rules if they are wanted. Rules know the items as `renamed` does."""
+    threshold, selection, cancellation = query.threshold, query.selection, cancellation or Cancellation()
+    if not query.rules.wanted:
         return _mine_itemsets(blocks, threshold, selection, cancellation)
-    threshold.require("--min_confidence")
     every = _mine_itemsets(blocks, threshold, selection.for_rules, cancellation)
-    found, summary = find_rules(every.itemsets, every.vocabulary, rules, selection, cancellation)
+    found, summary = find_rules(every.itemsets, renamed(every.vocabulary), query.rules, selection, cancellation)
     if selection.is_plain:
-        kept = (
-            []
-            if selection.count_only
-            else [rows for batch in every.itemsets for rows in selected_rows(batch, selection)]
-        )
+        listed = [] if selection.count_only else every.itemsets
+        kept = [rows for batch in listed for rows in selected_rows(batch, selection)]
         result = every._replace(itemsets=kept, summary=with_lengths(every.summary, selection))
     else:
         result = _mine_itemsets(blocks, threshold, selection, cancellation)

@@ -2,22 +2,30 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
 
-from transforms.counting.blocks import AsBlocks
+from transforms.counting.blocks import AsBlocks, BlockSource
 from transforms.counting.item_counts import CountItems
 from transforms.counting.vocabulary import Vocabulary
 from transforms.errors import UserError
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection, Threshold
-from transforms.results.found import Found, Mined
+from transforms.query import Query
+from transforms.results.found import Answer, Found, Mined
 from transforms.results.itemsets import Itemset
-from transforms.runtime.elements import each_in
+from transforms.rules.finding import FindRules
+from transforms.runtime.accumulating import accumulate
+from transforms.runtime.elements import each_in, is_windowed, require_batch
 from transforms.runtime.memory import Budget
 from transforms.sampling.any_size import AtAnySize
 from transforms.sampling.sample import most_direct_bytes
+from transforms.segments.keys import KeyedBlockBuilder, KeyNames
+from transforms.segments.mine_segments import MineSegments
+from transforms.segments.windows import MineWindows
 from transforms.selection.generators import keep_partners
 from transforms.selection.required_items import RequiredItems
 from transforms.selection.selecting import Counted, Select, needs_search, within_limit
@@ -30,9 +38,17 @@ class Miner(beam.PTransform, ABC):
 
     def __init__(self, **options: Any) -> None:
         super().__init__()
-        self._mine = MineBatches(type(self), *split_options(options, Threshold, Selection, Grouping))
-        if self._mine.selection.count_only:
-            raise UserError("--count_only leaves no rows for a transform to give. Use it with the command.")
+        self._query = _query_of(options)
+
+    @classmethod
+    def PerKey(cls, **options: Any) -> beam.PTransform:  # noqa: N802
+        """In: `(key, basket)`, rows of a key and a list, or blocks that have segments. Out: `(key, Itemset)`.
+
+            itemsets = carts_by_shop | MREclat.PerKey(min_support=0.01)
+
+        Each key's baskets are a data set of their own, in each window. Only `max_results` is for all keys together.
+        """
+        return _MinePerKey(cls, _query_of(options))
 
     @staticmethod
     @abstractmethod
@@ -45,12 +61,64 @@ class Miner(beam.PTransform, ABC):
         return {}
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Itemset]:
-        batches = (baskets | "Mine" >> self._mine).batches
+        if is_windowed(baskets):
+            return baskets | "Mine" >> MineWindows(self._query, keyed=False)
+        (batches,) = (baskets | "Mine" >> AnswerQuery(type(self), self._query)).tables
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(each_in).with_output_types(Itemset)
 
 
+def _query_of(options: dict[str, Any]) -> Query:
+    threshold, selection, grouping = split_options(options, Threshold, Selection, Grouping)
+    if selection.count_only:
+        raise UserError("--count_only leaves no rows for a transform to give. Use it with the command.")
+    return Query(threshold, selection, grouping=grouping)
+
+
+class _MinePerKey(beam.PTransform):
+    def __init__(self, miner: type[Miner], query: Query) -> None:
+        super().__init__(f"{miner.__name__}.PerKey")
+        self._miner, self._query = miner, query
+
+    def expand(self, baskets: beam.PCollection) -> Any:
+        names = KeyNames.of(baskets)
+        if is_windowed(baskets):
+            rows = baskets | "Mine" >> MineWindows(self._query, keyed=True)
+        else:
+            require_batch(baskets)
+            blocks = baskets | "Batch" >> accumulate(KeyedBlockBuilder, BlockSource, names)
+            batches, _ = (blocks | MineSegments(self._query, AnswerQuery(self._miner, self._query))).tables
+            rows = batches | beam.Flatten() | "ToRows" >> beam.FlatMap(_keyed_rows, names)
+        rows.element_type = beam.typehints.KV[names.key_type, Itemset]
+        return rows
+
+
+def _keyed_rows(batch: Any, names: Any) -> Iterator[Any]:
+    segments, *columns = batch.columns()
+    keys = {name: names.key_of(name) for name in set(segments)}
+    yield from zip(map(keys.get, segments), map(Itemset, *columns), strict=True)
+
+
+class AnswerQuery(beam.PTransform):
+    """In: the baskets or blocks of one data set. Out: an `Answer`, with itemsets, and rules if they are wanted."""
+
+    def __init__(self, miner: type[Miner], query: Query, most_bytes: float = math.inf) -> None:
+        super().__init__()
+        self._query = query
+        self._mine = partial(MineBatches, miner, query.threshold, grouping=query.grouping, most_bytes=most_bytes)
+
+    def expand(self, baskets: beam.PCollection) -> Any:
+        selection, blocks = self._query.selection, baskets | AsBlocks()
+        if not self._query.rules.wanted:
+            mined = blocks | "Mine" >> self._mine(selection)
+            return Answer((mined.batches,), mined.vocabulary, (mined.summary,))
+        every = blocks | "MineForRules" >> self._mine(selection.for_rules)
+        rules = (every.batches, every.vocabulary) | FindRules(self._query.rules, selection)
+        mined = every.with_lengths(selection) if selection.is_plain else blocks | "Mine" >> self._mine(selection)
+        return Answer((mined.batches, (rules.batches,)), every.vocabulary, (mined.summary, rules.summary))
+
+
 class MineBatches(beam.PTransform):
-    """In: baskets or blocks. Out: `Mined`. Each wrapper adds no step unless the selection asks for it.
+    """In: blocks. Out: `Mined`. Each wrapper adds no step unless the selection asks for it.
 
     `most_bytes` bounds the size of the baskets as text, if known. A small job is then spared the sample's steps.
     """
@@ -64,14 +132,13 @@ class MineBatches(beam.PTransform):
         most_bytes: float = math.inf,
     ) -> None:
         super().__init__()
-        selection.check_threshold(threshold)
         self.miner, self.threshold, self.selection, self.grouping = miner, threshold, selection, grouping
         self._most_bytes = most_bytes
 
     def expand(self, baskets: beam.PCollection) -> Any:
         selection, budget = within_limit(self.selection), Budget.of(baskets.pipeline, self.grouping.memory)
         required = RequiredItems(selection)
-        blocks = required.narrow(baskets | AsBlocks())
+        blocks = required.narrow(baskets)
         counted = Counted(blocks, self._count_items(blocks, required, budget))
         search = Select(self.miner.search, required.remaining, self.grouping)
         if self._most_bytes > most_direct_bytes(budget) and needs_search(required.remaining):

@@ -17,6 +17,8 @@ class MREclat(Miner):
 
     Give `min_support`, `min_count` or `top_k`. The other options are `target`, `require_item`, `min_length`,
     `max_length`, `max_results`, `groups`, `balance` and `memory`, which mean what they do for the command.
+
+    In windows, each window is mined by itself. `MREclat.PerKey` does the same for each key.
     """
 
     @staticmethod

@@ -8,6 +8,8 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from transforms import option_types as types
 from transforms.errors import UserError
 from transforms.kernels.targets import TARGETS, needs_whole_baskets
@@ -56,6 +58,10 @@ class Threshold(Options):
         share = float(self.min_support or 0)
         by_share = bisect.bisect_left(range(baskets), share, key=lambda count: count / baskets)
         return max(1, by_share, self.min_count or 0)
+
+    def counts_among(self, baskets: np.ndarray) -> np.ndarray:
+        sizes, places = np.unique(baskets, return_inverse=True)
+        return np.array([*map(self.count_among, sizes.tolist())], np.int64)[places]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,6 +33,7 @@ def sections_of(summary: dict[str, Any]) -> list[Section]:
     is_scored = summary.get("scored")
     sections = {
         "rows_read": _rows,
+        "first_segments": _segments,
         "first_itemsets": _scored_itemsets if is_scored else _itemsets,
         "first_rules": _scored_rules if is_scored else _rules,
         "first_recommendations": _recommendations,
@@ -54,10 +55,20 @@ def _rows(summary: dict[str, Any]) -> Section:
     return Section([", ".join([f"{counted(summary['rows_read'], 'row')} read", *counts])])
 
 
+def _segments(summary: dict[str, Any]) -> Section:
+    lines = [counted(summary["segments"], "segment")]
+    unmined = ["min_count"] if summary.get("scored") else []
+    columns = [name for name in ("baskets", "min_count", "itemsets", "rules") if name not in unmined]
+    return _section(lines, summary, "segments", columns)
+
+
+def itemset_noun(summary: dict[str, Any]) -> str:
+    target = summary["options"].get("target", "all")
+    return {"all": "itemset", "generators": "generator"}.get(target, f"{target} itemset")
+
+
 def _itemsets(summary: dict[str, Any]) -> Section:
-    target = summary["options"]["target"]
-    noun = {"all": "itemset", "generators": "generator"}.get(target, f"{target} itemset")
-    lines = [f"{counted(summary['itemsets'], noun)} {_threshold(summary)}"]
+    lines = [f"{counted(summary['itemsets'], itemset_noun(summary))} {_threshold(summary)}"]
     if not summary["itemsets"] and not summary.get("kept"):
         lines.append(_why_no_itemsets(summary))
     if by_length := [f"{length}: {_whole(count)}" for length, count in summary["itemsets_by_length"].items()]:
@@ -65,17 +76,21 @@ def _itemsets(summary: dict[str, Any]) -> Section:
         lines.append(f"By length: {'  '.join(by_length[:_MOST_LENGTHS_SHOWN] + more)}")
     if length := summary.get("eclat_from_length"):
         lines.append(f"Apriori handed the itemsets of {length} items or more over to Eclat.")
+    if summary.get("route") == "sample":
+        lines.append("A sample proposed them. Counting every basket gave the counts, and proved that none is missing.")
     return _section(lines, summary, "itemsets", ["count", "support"])
 
 
 def _scored_itemsets(summary: dict[str, Any]) -> Section:
-    return _section([_scored(summary, "itemset")], summary, "itemsets", ["count", "support", "saved_support"])
+    return _section([_scored(summary, "itemset")], summary, "itemsets", ["count", "support", "saved_support", "value"])
 
 
 def _why_no_itemsets(summary: dict[str, Any]) -> str:
-    options, highest = summary["options"], summary["highest_count"]
+    options, highest = summary["options"], summary.get("highest_count", 0)
     if not summary["baskets"]:
         return "The input holds no basket."
+    if "segments" in summary or "of_segment" in summary:
+        return "No itemset reaches its segment's threshold and fits the filters. Loosen those."
     if summary["frequent_items"]:
         filters = "--min_length, --max_length" + (", --require_item" if options["require_item"] else "")
         return f"Frequent items: {summary['frequent_items']:,}, but no result fits. Loosen {filters} or the threshold."
@@ -90,22 +105,26 @@ def _why_no_itemsets(summary: dict[str, Any]) -> str:
 def _rules(summary: dict[str, Any]) -> Section:
     lines = [counted(summary["rules"], "rule") + ("" if "first_itemsets" in summary else f" {_threshold(summary)}")]
     if not summary["rules"] and not summary.get("kept"):
-        lines.append(_why_no_rules(summary["best_confidence"], summary["options"]))
+        lines.append(_why_no_rules(summary.get("best_confidence"), summary["options"]))
     return _section(lines, summary, "rules", ["count", "confidence", "lift"])
 
 
 def _scored_rules(summary: dict[str, Any]) -> Section:
-    columns = ["count", "confidence", "saved_confidence", "lift", "saved_lift"]
+    columns = ["count", "confidence", "saved_confidence", "lift", "saved_lift", "value"]
     return _section([_scored(summary, "rule")], summary, "rules", columns)
 
 
 def _why_no_rules(best_confidence: float | None, options: dict[str, Any]) -> str:
     if best_confidence is None:
-        sides = " that --antecedent and --consequent allow" if options["antecedent"] or options["consequent"] else ""
-        return f"There is no frequent itemset of two items or more{sides}. Lower --min_support or --min_count."
+        if options["antecedent"] or options["consequent"]:
+            return (
+                "No frequent itemset of two items or more fits --antecedent and --consequent. Check their spelling, or "
+                "lower --min_support or --min_count."
+            )
+        return "There is no frequent itemset of two items or more. Lower --min_support or --min_count."
     # Rounded down, so that the figure itself lets a rule pass.
     best = f"The best confidence was {math.floor(round(best_confidence * 1e4, 8)) / 1e4:g}."
-    if best_confidence < options["min_confidence"]:
+    if best_confidence < (options["min_confidence"] or 0):
         return f"{best} Lower --min_confidence."
     return f"{best} No confident rule passed --min_lift, --max_p_value or --require_item."
 
@@ -138,10 +157,11 @@ def _evaluation(summary: dict[str, Any]) -> Section:
 def _section(lines: list[str], summary: dict[str, Any], table: str, columns: list[str]) -> Section:
     """The table's first rows, in those of `columns` that it has."""
     rows, (title, spell) = summary[f"first_{table}"], _TEXT_COLUMNS[table]
-    columns = [name for name in columns if not rows or name in rows[0]]
+    columns = columns if table == "segments" else ["segment", *columns]
+    columns = [name for name in columns if rows and name in rows[0]]
     labels = summary.get("labels", {})
     cells = [
-        (*(_cell(row[name], _FORMATS[name.removeprefix("saved_")]) for name in columns), spell(row, labels))
+        (*(_cell(row[name], _FORMATS.get(name.removeprefix("saved_"), "")) for name in columns), spell(row, labels))
         for row in rows
     ]
     return Section(lines, (*(name.replace("_", " ") for name in columns), title), cells)
@@ -165,8 +185,10 @@ def _recommendation(row: Row, labels: Labels) -> str:
     return f"{_listed([row['item']], labels)} ({reason})"
 
 
-_FORMATS = {"basket": "", "rank": "", "count": ",", "support": ".2%", "confidence": ".1%", "lift": ".2f"}
+_FORMATS = {"support": ".2%", "confidence": ".1%", "lift": ".2f", "value": ",.2f"}
+_FORMATS |= dict.fromkeys(("count", "baskets", "min_count", "itemsets", "rules"), ",")
 _TEXT_COLUMNS = {
+    "segments": ("segment", lambda row, _: printable(row["segment"]) or '""'),
     "itemsets": ("items", _itemset),
     "rules": ("rule", _rule),
     "recommendations": ("item", _recommendation),
@@ -178,6 +200,8 @@ def _scored(summary: dict[str, Any], noun: str) -> str:
 
 
 def _threshold(summary: dict[str, Any]) -> str:
+    if "segments" in summary:
+        return f"in {counted(summary['baskets'], 'basket')}, by the threshold of each segment"
     return f"in at least {summary['min_count']:,} of {counted(summary['baskets'], 'basket')}"
 
 

@@ -17,10 +17,9 @@ from transforms.errors import UserError, quoted
 from transforms.io import storage
 from transforms.io.output.formats import WRITERS
 from transforms.option_types import Options, one_of, option
-from transforms.results.tables import coded_lists
-from transforms.rules.scoring import ArrowBatch
+from transforms.results.tables import ArrowBatch, coded_lists
 
-_TABLES = ("rules", "itemsets", "recommendations")
+_TABLES = ("rules", "itemsets", "recommendations", "segments")
 # Labels need not be unique, so the items themselves follow in these columns.
 _CODE_COLUMNS = {
     "antecedent": "antecedent_codes",
@@ -31,19 +30,24 @@ _CODE_COLUMNS = {
 _MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 2**20 - 1, 2**15 - 1  # Excel's limits, less a row for the header.
 _ROWS_PER_BATCH = 1 << 16
 _LEAST_WIDTH, _MOST_WIDTH = 10, 70
-_NUMBER_FORMATS = {"count": "#,##0", "rank": "0", "support": "0.000%", "confidence": "0.0%", "leverage": "0.00000"}
+_NUMBER_FORMATS = dict.fromkeys(("count", "baskets", "itemsets", "rules"), "#,##0") | {
+    "rank": "0",
+    "support": "0.000%",
+    "confidence": "0.0%",
+    "leverage": "0.00000",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(Options):
     """The file"""
 
-    output: str | None = option(None, types.path, "FILE", "The .xlsx or .csv file to write, local or gs://.")
+    output: str | None = option(None, types.path, "FILE", "The .xlsx or .csv file to write, local, gs:// or s3://.")
     table: str | None = option(
         None,
         one_of(*_TABLES),
         "NAME",
-        "rules, itemsets or recommendations. Default: every table in a workbook, and the first of these in a CSV file.",
+        "rules, itemsets, recommendations or segments. Default: all in a workbook, and the first in a CSV file.",
     )
     overwrite: bool = option(False, types.switch, "", "Replace a file that is already there.")
 

@@ -10,6 +10,7 @@ import apache_beam as beam
 
 from transforms.errors import UserError
 from transforms.io import storage
+from transforms.io.input_options import LayoutOptions
 from transforms.io.output.result_folder import ResultFolder
 from transforms.option_types import Options
 from transforms.options import OutputOptions
@@ -32,11 +33,18 @@ class Job(Protocol):
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None: ...
 
 
-def format_for(output: OutputOptions, count_only: bool, *, has_rules: bool) -> str | None:
+def format_for(output: OutputOptions, count_only: bool, *, beyond_itemsets: bool) -> str | None:
     """The format of the shards, or None if only a summary is wanted."""
-    if has_rules and output.output_format == "fimi":
-        raise UserError("--output_format fimi holds only itemsets, not rules. Use parquet, csv or jsonl.")
+    if beyond_itemsets and output.output_format == "fimi":
+        raise UserError(
+            "--output_format fimi holds only itemsets, with no rules or segments. Use parquet, csv or jsonl."
+        )
     return output.output_format if output.output and not count_only else None
+
+
+def refuse_value_column(source: LayoutOptions) -> None:
+    if source.value_column:
+        raise UserError("--value_column is for score, which adds the value of a result's rows. Drop it here.")
 
 
 def options_used(*options: Options, **inherited: Any) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipelines.jobs.job import format_for, options_used
+from pipelines.jobs.job import format_for, options_used, refuse_value_column
+from pipelines.jobs.result_tables import tables_of
 from pipelines.jobs.saved import as_mined, carried_over, check_format, mining_facts, open_saved, popular_supports
 from transforms import option_types as types
 from transforms.errors import UserError
@@ -20,7 +21,7 @@ from transforms.option_types import Options, option
 from transforms.options import OutputOptions
 from transforms.rules.batches import rules_table
 from transforms.rules.evaluating import EvaluateRules
-from transforms.rules.recommending import RECOMMENDATIONS, IndexRules, ListOptions, RecommendBatches, coverage_of
+from transforms.rules.recommending import IndexRules, ListOptions, RecommendBatches, coverage_of
 from transforms.rules.rule_index import RULE_COLUMNS
 from transforms.runtime.elements import Gather
 
@@ -53,15 +54,16 @@ class _RulesOnBaskets:
         supports = popular_supports(pipeline, saved) if with_popular else None
         if self.ranking.fill and supports is None:
             raise UserError(NO_POPULAR_ITEMS)
-        return pipeline | ReadTable(saved, rules_table()._replace(schema=RULE_COLUMNS)) | IndexRules(supports)
+        table = rules_table()._replace(schema=RULE_COLUMNS)
+        return pipeline | ReadTable(saved, table.segmented() if saved.has("segments") else table) | IndexRules(supports)
 
     def _read(self, pipeline: beam.Pipeline, saved: SavedResult, folder: ResultFolder, *, labelled: bool) -> Any:
         """The blocks, and the parts of the summary that are about the input and its items."""
-        source = as_mined(self.source, saved)
+        refuse_value_column(source := as_mined(self.source, saved))
         reader = copy.copy(self.reader) or ReadBaskets(**source.as_dict(), skip_folder=folder.path)
         reader.labelled = labelled
         blocks, summaries = pipeline | "Read" >> reader.with_summaries()
-        return blocks, (*summaries, *carried_over(pipeline, saved, ["labels"]))
+        return blocks, (*carried_over(pipeline, saved, ["labels"]), *summaries)
 
     def _details(self, saved: SavedResult) -> dict[str, Any]:
         return mining_facts(saved) | options_used(self.saved, as_mined(self.source, saved), self.ranking, self.output)
@@ -69,15 +71,15 @@ class _RulesOnBaskets:
 
 class RecommendJob(_RulesOnBaskets):
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
-        output_format = format_for(self.output, count_only=False, has_rules=True)
+        output_format = format_for(self.output, count_only=False, beyond_itemsets=True)
         check_format(self.output.output_format, is_filled=bool(self.ranking.fill))
         saved = self._open(folder)
         index = self._index(pipeline, saved, with_popular=bool(self.ranking.fill))
         blocks, summaries = self._read(pipeline, saved, folder, labelled=True)
         recommendations, tallies = blocks | RecommendBatches(index, self.ranking)
         coverage = (tallies,) | "Coverage" >> Gather(coverage_of, dict)
-        write = WriteResult(folder, [RECOMMENDATIONS], output_format, self._details(saved))
-        ((*summaries, coverage), (recommendations,)) | write
+        table = tables_of(details := self._details(saved))["recommendations"]
+        ((*summaries, coverage), (recommendations,)) | WriteResult(folder, [table], output_format, details)
 
 
 class EvaluateJob(_RulesOnBaskets):

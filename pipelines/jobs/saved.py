@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.jobs.job import format_for, options_used
+from pipelines.jobs.result_tables import tables_of
 from transforms import option_types as types
-from transforms.counting.vocabulary import Vocabulary
-from transforms.errors import UserError
+from transforms.counting.vocabulary import SegmentedVocabulary, Vocabulary, qualified
+from transforms.errors import UserError, quoted
 from transforms.io import storage
-from transforms.io.as_mined import options_as_mined
+from transforms.io.as_mined import SEGMENT_OPTIONS, options_as_mined
 from transforms.io.input_options import InputOptions
 from transforms.io.item_edits import with_items_in_case
 from transforms.io.output.result_folder import ResultFolder
@@ -24,16 +25,21 @@ from transforms.io.output.write import WriteResult
 from transforms.io.tabular.bins import SAVED_EDGES
 from transforms.option_types import Options, option, same_option
 from transforms.options import OutputOptions, Selection, Threshold
-from transforms.results.itemsets import ITEMSETS
+from transforms.results.itemsets import ITEMSETS, ItemsetBatch
+from transforms.results.tables import SEGMENT, baskets_behind
 from transforms.rules.batches import rules_table
 from transforms.rules.finding import FindRules
 from transforms.rules.named_itemsets import NamedItemsets, RankItemsets
 from transforms.rules.options import RuleOptions
+from transforms.runtime.elements import Gather
+from transforms.segments.facts import SegmentFacts, segments_table
+from transforms.segments.packs import segmented
 
 # The summary's key for the support of each frequent item, in a result whose own tables may not list them all.
 POPULAR = "popular_items"
 # The keys of a summary that say how items are spelled and shown. A result that is made from another keeps them.
 ABOUT_ITEMS = ("item_map", SAVED_EDGES, "labels")
+_INHERITED = ("ignore_case", "item_map", "date_format", *SEGMENT_OPTIONS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,9 +124,10 @@ def lists_popular_items(summary: dict[str, Any]) -> bool:
 
 
 def supports_of_items(itemsets: Any) -> dict[str, float]:
-    """From an Arrow batch or table of itemsets, the support of each single item."""
+    """From an Arrow batch or table of itemsets, the support of each single item, by its `qualified` name if any."""
     singles = itemsets.filter(pc.equal(pc.list_value_length(itemsets["items"]), 1))
     items = pc.list_flatten(singles["items"]).cast(pa.string())
+    items = qualified(singles[SEGMENT], items) if SEGMENT in singles.schema.names else items
     return dict(zip(items.to_pylist(), singles["support"].to_pylist(), strict=True))
 
 
@@ -129,7 +136,11 @@ def popular_supports(pipeline: beam.Pipeline, saved: SavedResult) -> beam.PColle
     if POPULAR in saved.summary:
         return pipeline | "Popular" >> beam.Impulse() | beam.Map(_saved_supports, saved.path)
     if lists_popular_items(saved.summary):
-        return pipeline | "ReadItems" >> ReadTable(saved, ITEMSETS) | beam.Map(supports_of_items)
+        return (
+            pipeline
+            | "ReadItems" >> ReadTable(saved, tables_of(saved.summary)["itemsets"])
+            | beam.Map(supports_of_items)
+        )
     return None
 
 
@@ -144,8 +155,9 @@ def popular_part(parts: list[dict[str, float]]) -> dict[str, Any]:
 
 
 def popular_part_of(vocabulary: Vocabulary) -> dict[str, Any]:
-    supports = vocabulary.counts / vocabulary.baskets
-    return popular_part([dict(zip(vocabulary.names.to_pylist(), supports.tolist(), strict=True))])
+    singles = ItemsetBatch.of_single_items(vocabulary)
+    rows = segmented(singles) if isinstance(vocabulary, SegmentedVocabulary) else singles
+    return popular_part([supports_of_items(rows.to_arrow())])
 
 
 @dataclass(frozen=True)
@@ -155,48 +167,82 @@ class RulesJob:
     output: OutputOptions
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
-        output_format = format_for(self.output, self.source.count_only, has_rules=True)
+        output_format = format_for(self.output, self.source.count_only, beyond_itemsets=True)
         saved = open_saved(self.source.input, "input", [ITEMSETS.name], "name the result of a mining command", folder)
         self.rules.check_layout(saved.summary["options"].get("layout"))
-        spelling = {name: saved.summary["options"].get(name) for name in ("ignore_case", "item_map")}
+        spelling = {name: saved.summary["options"].get(name) for name in _INHERITED}
         selection = with_items_in_case(Selection.among(self.source.as_dict()), spelling["ignore_case"])
         find_rules = FindRules(with_items_in_case(self.rules, spelling["ignore_case"]), selection)
-        min_count, max_length = self._limits(saved)
-        baskets = saved.summary["baskets"]
+        threshold, max_length = self._limits(saved)
+        baskets, longest = saved.summary["baskets"], Selection(max_length=max_length).longest
+        saved_itemsets = ITEMSETS.segmented() if saved.has("segments") else ITEMSETS
         itemsets, vocabulary = (
             pipeline
-            | ReadTable(saved, ITEMSETS)
-            | "Select" >> beam.Map(_selected, baskets, min_count, Selection(max_length=max_length).longest)
+            | ReadTable(saved, saved_itemsets)
+            | "Select" >> beam.Map(_selected, baskets, threshold, longest)
             | RankItemsets()
         )
         rules, summary = ((itemsets,), vocabulary) | find_rules
-        details = mining_facts(saved) | {"min_count": min_count}
-        details |= options_used(self.source, self.rules, self.output, max_length=max_length, **spelling)
+        details = mining_facts(saved) | options_used(
+            self.source, self.rules, self.output, max_length=max_length, **spelling
+        )
         summaries = (summary, *carried_over(pipeline, saved, [*ABOUT_ITEMS, POPULAR]))
         if POPULAR not in saved.summary and lists_popular_items(saved.summary):
             summaries += (vocabulary | beam.Map(popular_part_of),)
-        table = rules_table(self.rules.extra_measures)
-        (summaries, (rules,)) | WriteResult(folder, [table], output_format, details)
+        tables, contents = [rules_table(self.rules.extra_measures)], [rules]
+        if saved.has("segments"):
+            tables = [tables[0].segmented(), segments_table(with_rules=True)]
+            contents = [rules | "AddSegments" >> beam.Map(segmented)]
+            before = pipeline | "ReadSegments" >> ReadTable(saved, segments_table(with_rules=False))
+            facts = before | beam.Map(self._segment_facts), contents[0] | beam.Map(SegmentFacts.of_rows)
+            joined = (facts,) | "JoinFacts" >> Gather(SegmentFacts.joining, SegmentFacts)
+            contents.append(joined | "Segments" >> beam.Map(SegmentFacts.rows, tables[-1]))
+        else:
+            details["min_count"] = threshold.count_among(baskets)
+        (summaries, *((part,) for part in contents)) | WriteResult(folder, tables, output_format, details)
 
-    def _limits(self, saved: SavedResult) -> tuple[int, int | None]:
+    def _segment_facts(self, rows: Any) -> SegmentFacts:
+        """What the mining knew of some segments, under this job's threshold."""
+        columns, asked = (
+            {name: np.array(rows[name]) for name in rows.schema.names[1:]},
+            Threshold.among(self.source.as_dict()),
+        )
+        if asked.is_given:
+            min_counts = asked.counts_among(columns["baskets"])
+            if len(lower := np.flatnonzero(min_counts < columns["min_count"])):
+                name = f"The segment {quoted(rows[SEGMENT][lower[0]].as_py())}"
+                raise _too_low(name, columns["min_count"][lower[0]], min_counts[lower[0]])
+            columns["min_count"] = min_counts
+        return SegmentFacts(rows[SEGMENT], columns)
+
+    def _limits(self, saved: SavedResult) -> tuple[Threshold, int | None]:
         name, mined_length = storage.shown(saved.path), saved.summary["options"]["max_length"]
         if spelled := itemset_filter(saved.summary):
             raise UserError(f"{name} was mined with {spelled}, but rules need every subset's count. Mine without it.")
-        min_count = max(1, saved.summary["min_count"])  # A scored result has no threshold.
-        if self.source.min_support or self.source.min_count:
-            min_count = Threshold.among(self.source.as_dict()).count_among(saved.summary["baskets"])
-        if min_count < saved.summary["min_count"]:
-            raise UserError(
-                f"{name} was mined at a count of {saved.summary['min_count']:,}, so --min_support or --min_count "
-                f"cannot ask for {min_count:,}. Raise it, or mine again."
-            )
+        threshold, mined_count = Threshold.among(self.source.as_dict()), saved.summary["min_count"]
+        if not threshold.is_given:
+            threshold = Threshold(min_count=max(1, mined_count))  # A scored result has no threshold.
+        if (min_count := threshold.count_among(saved.summary["baskets"])) < mined_count:
+            raise _too_low(name, mined_count, min_count)
         max_length = self.source.max_length or mined_length
         if mined_length and max_length > mined_length:
             raise UserError(f"{name} was mined with --max_length {mined_length}. Ask for no more, or mine again.")
-        return min_count, max_length
+        return threshold, max_length
 
 
-def _selected(batch: Any, baskets: int, min_count: int, longest: int) -> NamedItemsets:
-    itemsets = NamedItemsets.of(batch["items"], batch["count"], baskets)
-    rows = np.flatnonzero((itemsets.counts >= min_count) & (itemsets.items.lengths <= longest))
-    return NamedItemsets(itemsets.items.take(rows), itemsets.names, itemsets.counts[rows], baskets)
+def _too_low(name: str, mined_count: int, min_count: int) -> UserError:
+    return UserError(
+        f"{name} was mined at a count of {mined_count:,}, so --min_support or --min_count cannot ask for "
+        f"{min_count:,}. Raise it, or mine again."
+    )
+
+
+def _selected(batch: Any, baskets: int, threshold: Threshold, longest: int) -> NamedItemsets:
+    sizes = baskets_behind(batch) if SEGMENT in batch.schema.names else np.array([baskets])
+    is_kept = (batch["count"].to_numpy() >= threshold.counts_among(sizes)) & (
+        batch["items"].value_lengths().to_numpy() <= longest
+    )
+    batch = batch.filter(is_kept)
+    if SEGMENT in batch.schema.names:
+        return NamedItemsets.of_segments(batch, sizes[is_kept])
+    return NamedItemsets.of(batch["items"], batch["count"], baskets)

@@ -27,8 +27,9 @@ from transforms.io.read import ReadBaskets
 from transforms.option_types import Options, option
 from transforms.options import OutputOptions, Selection
 from transforms.rules.options import RuleOptions
-from transforms.rules.scoring import GivenRows, Score
 from transforms.runtime.elements import Gather
+from transforms.scoring.given import GivenRows
+from transforms.scoring.score import Score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class _Subject:
     source: InputOptions
     facts: dict[str, Any]
     summaries: tuple[beam.PCollection, ...] = ()
+    has_segments: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,19 @@ class ScoreJob:
 
     def build(self, pipeline: beam.Pipeline, folder: ResultFolder) -> None:
         check_format(self.output.output_format, is_scored=True)
-        output_format = format_for(self.output, count_only=False, has_rules=False)
+        output_format = format_for(self.output, count_only=False, beyond_itemsets=False)
         subject = self._saved(pipeline, folder) if self.scored.result else self._listed(pipeline)
         used = options_used(self.scored, subject.source, self.output)["options"]
         details = subject.facts | {"scored": True, "min_count": 0, "options": subject.facts["options"] | used}
-        tables = [tables_of(details)[name] for name in subject.rows]
+        kinds = tables_of(details | dict.fromkeys(subject.rows))
+        tables = [kinds[name] for name in (*subject.rows, "segments") if name in kinds]
 
         reader = self.reader or ReadBaskets(**subject.source.as_dict(), skip_folder=folder.path)
         blocks, input_summaries = pipeline | "Read" >> reader.with_summaries()
-        batches, summary = blocks | Score([*subject.rows.values()], tables)
-        summaries = (summary, *input_summaries, *subject.summaries)
+        batches, summary = blocks | Score(
+            [*subject.rows.values()], tables, "segments" in kinds and not subject.has_segments
+        )
+        summaries = (summary, *subject.summaries, *input_summaries)
         (summaries, *((part,) for part in batches)) | WriteResult(folder, tables, output_format, details)
 
     def _saved(self, pipeline: beam.Pipeline, folder: ResultFolder) -> _Subject:
@@ -94,7 +99,7 @@ class ScoreJob:
         summaries = carried_over(pipeline, saved, ["labels"])
         if (supports := popular_supports(pipeline, saved)) is not None:
             summaries += ((supports,) | "KeepPopular" >> Gather(popular_part, dict),)
-        return _Subject(rows, as_mined(self.source, saved), facts, summaries)
+        return _Subject(rows, as_mined(self.source, saved), facts, summaries, "segments" in saved.summary)
 
     def _listed(self, pipeline: beam.Pipeline) -> _Subject:
         reader = ReadBaskets(self.scored.itemsets, ignore_case=self.source.ignore_case, encoding=self.source.encoding)

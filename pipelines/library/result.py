@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, Self, Unpack
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,8 +16,9 @@ import pyarrow.compute as pc
 from pipelines.cli.display import NO_KNOWN_ITEM, describe
 from pipelines.jobs.exporting import ExportOptions, export, flat_table
 from pipelines.jobs.job import format_for, result_folder
+from pipelines.jobs.one_segment import by_length, one_segment, segment_named, segments_of
 from pipelines.jobs.recommending import NO_POPULAR_ITEMS, EvaluateJob, RecommendJob
-from pipelines.jobs.result_tables import ROW_ORDERS, tables_of
+from pipelines.jobs.result_tables import ROW_ORDERS, is_segmented, tables_of
 from pipelines.jobs.saved import POPULAR, check_format, lists_popular_items, popular_part, supports_of_items
 from pipelines.library.given import is_path
 from pipelines.library.keywords import DeriveKeywords, InputKeywords, JobKeywords
@@ -30,14 +32,16 @@ from transforms.io.item_edits import ItemEdits
 from transforms.io.output.formats import WRITERS
 from transforms.io.output.saved import SavedResult
 from transforms.options import OutputOptions
-from transforms.results.tables import FIRST_ROWS, plain, summary_rows
+from transforms.results.tables import FIRST_ROWS, SEGMENT, plain, summary_rows
 from transforms.rules.batches import SIDES
 from transforms.rules.recommending import ListOptions
 from transforms.rules.rule_index import CodedRules, RuleIndex
+from transforms.segments.facts import segments_table
+from transforms.text import text_of
 
 Path = str | os.PathLike[str]
 Fill = Literal["popular"] | None
-TableName = Literal["itemsets", "rules", "recommendations"]
+TableName = Literal["itemsets", "rules", "recommendations", "segments"]
 
 _ROWS_PER_BATCH = 1 << 18
 _OWN_TO_A_FOLDER = ("format_version", "run_id", "shards")
@@ -45,13 +49,14 @@ _HOW_TO_GET = {
     "itemsets": "Use the result that it was made from",
     "rules": "Mine with --min_confidence, or call derive_rules",
     "recommendations": "Call recommend",
+    "segments": "Mine with --segment_column or --period",
 }
 
 
 def _table_property(name: str, doc: str) -> Any:
     def get(result: "Result") -> pd.DataFrame:
         if name not in result._frames:
-            result._frames[name] = frame_of(result.to_arrow(name), ROW_ORDERS[name])
+            result._frames[name] = frame_of(result._table(name), ROW_ORDERS[name])
         if name not in result._tables:
             warnings.warn(as_keywords(_lacking(name)), stacklevel=2)
         return own_copy(result._frames[name])
@@ -72,6 +77,7 @@ class Result:
     itemsets: pd.DataFrame = _table_property("itemsets", "The commonest first.")
     rules: pd.DataFrame = _table_property("rules", "By falling lift.")
     recommendations: pd.DataFrame = _table_property("recommendations", "What `pipelines.recommend` saved.")
+    segments: pd.DataFrame = _table_property("segments", "The baskets, threshold and results of each segment.")
 
     def __init__(self, summary: dict[str, Any], tables: dict[str, pa.Table]) -> None:
         self.summary, self._tables = summary, tables
@@ -102,12 +108,21 @@ class Result:
             return self._tables[table]
         if f"first_{table}" in self.summary:
             raise UserError(f"The {table} were only counted. Mine without --count_only to get them.")
-        if table not in (kinds := tables_of(self.summary)):
+        if table not in (kinds := {"segments": segments_table(with_rules=False)} | tables_of(self.summary)):
             raise UserError(f"A result's tables are {', '.join(kinds)}.")
         return plain(kinds[table].schema).empty_table()
 
+    @naming_keywords
+    def segment(self, name: Any) -> "Result":
+        """One segment, as a result that has no segments. `name` is its text in the column `segment`."""
+        if not is_segmented(self.summary) or not self._tables:
+            raise UserError(_lacking("segments") if self._tables else "The result holds no tables.")
+        segment = segment_named(text_of(name), segments_of(self._tables))
+        return Result(*one_segment(copy.deepcopy(self.summary), self._tables, segment))
+
     def to_mlxtend(self) -> pd.DataFrame:
         """The itemsets as mlxtend's `association_rules` takes them."""
+        self._refuse_segments()
         itemsets = frame_of(self.to_arrow("itemsets"), ROW_ORDERS["itemsets"])
         return pd.DataFrame({"support": itemsets["support"], "itemsets": itemsets["items"].map(frozenset)})
 
@@ -132,12 +147,16 @@ class Result:
         first_rows = summary_rows(ROW_ORDERS[name].sorted(table, FIRST_ROWS))
         summary |= {"kept": True, name: len(table), f"first_{name}": first_rows}
         if name == "itemsets":
-            lengths = pc.value_counts(pc.list_value_length(table["items"])).to_pylist()
-            by_length = sorted((entry["values"], entry["counts"]) for entry in lengths)
-            summary["itemsets_by_length"] = {str(length): count for length, count in by_length}
+            summary["itemsets_by_length"] = by_length(table)
         if self._popular is not None:
             summary |= popular_part([self._popular])
-        return Result(copy.deepcopy(summary), {name: table})
+        tables = {name: table}
+        if "segments" in self._tables:
+            segments = self.to_arrow("segments").select(tables_of(summary)["segments"].schema.names)
+            sizes = np.bincount(pc.index_in(table[SEGMENT], segments[SEGMENT]), minlength=len(segments))
+            tables["segments"] = segments.set_column(segments.column_names.index(name), name, pa.array(sizes))
+            summary["first_segments"] = segments_of(tables)[:FIRST_ROWS]
+        return Result(copy.deepcopy(summary), tables)
 
     @taking("DeriveKeywords")
     def derive_rules(
@@ -217,7 +236,7 @@ class Result:
     def save(self, path: Path, *, output_format: str = "parquet", overwrite: bool = False) -> None:
         """Writes the folder that a command would, for `load` and the other commands."""
         output = OutputOptions.among({"output": path, "output_format": output_format, "overwrite": overwrite})
-        format_for(output, count_only=False, has_rules=bool(self._tables.keys() - {"itemsets"}))
+        format_for(output, count_only=False, beyond_itemsets=bool(self._tables.keys() - {"itemsets"}))
         is_filled = "recommendations" in self._tables and bool(self.summary["options"].get("fill"))
         check_format(output_format, is_scored="scored" in self.summary, is_filled=is_filled)
         kinds = tables_of(self.summary)
@@ -240,12 +259,19 @@ class Result:
 
     @naming_keywords
     def report(
-        self, path: Path | None = None, *, max_rules: int | None = None, overwrite: bool = False
+        self,
+        path: Path | None = None,
+        *,
+        max_rules: int | None = None,
+        segment: str | Iterable[str] | None = None,
+        overwrite: bool = False,
     ) -> InlineReport | None:
         """Writes the page that `pipelines.report` would. With no path, gives it to a notebook to show."""
         from pipelines.reporting.report_file import PageOptions, notebook_report, write_report
 
-        options = PageOptions.among({"output": path, "max_rules": max_rules, "overwrite": overwrite})
+        options = PageOptions.among(
+            {"output": path, "max_rules": max_rules, "segment": segment, "overwrite": overwrite}
+        )
         batches = {name: table.to_batches(_ROWS_PER_BATCH) for name, table in self._tables.items()}
         if path is None:
             return InlineReport(notebook_report(self.summary, batches, options))
@@ -272,7 +298,13 @@ class Result:
         """What a job needs in order to recommend, which spares it saving the itemsets."""
         summary = {key: value for key, value in self.summary.items() if key != "first_itemsets"}
         popular = {} if self._popular is None else {POPULAR: self._popular}
-        return Result(summary | popular, {"rules": self._tables["rules"]})
+        return Result(summary | popular, {name: self._tables[name] for name in {"rules", "segments"} & {*self._tables}})
+
+    def _refuse_segments(self) -> None:
+        if is_segmented(self.summary):
+            raise UserError(
+                "This result has segments. Take one with result.segment(name), or give a table that has them."
+            )
 
     @cached_property
     def _popular(self) -> dict[str, float] | None:
@@ -282,6 +314,7 @@ class Result:
 
     @cached_property
     def _recommender(self) -> Recommender:
+        self._refuse_segments()
         parts = [*map(CodedRules.of, filter(len, self._tables["rules"].to_batches(_ROWS_PER_BATCH)))]
         edits = ItemEdits.of(bool(self.summary["options"].get("ignore_case")), self.summary.get("item_map", {}))
         return Recommender(RuleIndex.of(parts, [self._popular or {}]), edits)

@@ -12,12 +12,12 @@ import pyarrow as pa
 from pipelines.jobs.mining import MiningJob
 from pipelines.library.result import Result
 from transforms import core
-from transforms.io.assembling import BasketReader, read_small
-from transforms.io.item_edits import ItemEdits
+from transforms.io.assembling import BasketReader, edits_of, read_here
 from transforms.io.misreads.advice import warn_of_columns
 from transforms.io.output.result_folder import FORMAT_VERSION
 from transforms.io.output.run_facts import run_facts
 from transforms.io.output.write import with_table
+from transforms.io.row_items import labels_of_frequent
 from transforms.options import Grouping
 from transforms.results.tables import ResultBatch
 from transforms.runtime.scope import Cancellation
@@ -47,22 +47,22 @@ class _FewSteps(Cancellation):
 def mine_if_small(job: MiningJob, reader: BasketReader) -> Result | None:
     """None if the job needs the graph: it is large, it asks how work is divided, or it reads its input twice."""
     source, started = job.source, time.time()
-    needs_graph = source.cut or source.quantiles or source.item_map or source.exclude_item or job.output.output
+    needs_graph = source.quantiles or source.exclude_item or source.segment_columns or job.output.output
     if needs_graph or job.algorithm != "mreclat" or job.grouping != Grouping() or reader.most_bytes() > MOST_BYTES:
         return None
     job.checked_format()
-    blocks, row_counts = read_small(reader.listed_pieces(), source)
-    if source.ignore_case:
-        blocks = [*map(ItemEdits.of(True, {}).applied_to, blocks)]
+    query = job.query
+    blocks, of_input = read_here(reader.listed_pieces(), source, edits_of(reader.item_map, source))
     try:
-        found = core.mine(blocks, job.threshold, job.selection, job.rules, _FewSteps())
+        found = core.mine(blocks, query, _FewSteps())
     except _NotSmallError:
         return None
-    warn_of_columns(job.rules.consequent_column, [found.vocabulary], [row_counts])
-    summary = {"format_version": FORMAT_VERSION} | found.summary | (row_counts if reader.counts_rows else {})
+    warn_of_columns(job.rules.consequent_column, [found.vocabulary], [of_input])
+    summary = {"format_version": FORMAT_VERSION} | found.summary | of_input
+    summary |= labels_of_frequent([found.vocabulary], [of_input]) if source.label_column else {}
     summary, tables = summary | job.options_used, {}
     contents: list[Sequence[ResultBatch]] = [found.itemsets, found.rules]
-    for table, batches in zip(job.tables, contents, strict=False):
+    for table, batches in zip(query.tables, contents, strict=False):
         summary = with_table(summary, table, sum(map(len, batches)), table.first_rows(batches))
         if not job.selection.count_only:
             tables[table.name] = pa.Table.from_batches((batch.to_arrow() for batch in batches), table.schema)

@@ -11,17 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.counting.blocks import is_basket
-from transforms.counting.vocabulary import ItemNames
+from transforms.counting.vocabulary import ItemNames, qualified
 from transforms.errors import UserError
 from transforms.io.tabular import cells
 from transforms.results.itemsets import ItemsetBatch
 from transforms.results.tables import (
     ITEM,
     ITEMS,
+    SEGMENT,
     ArrowBatch,
     ResultBatch,
     RowOrder,
     coded_lists,
+    plain,
     python_lists,
 )
 
@@ -29,7 +31,8 @@ _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def frame_of(table: pa.Table, order: RowOrder | None = None) -> pd.DataFrame:
-    rows = order.rows_of(table) if order else np.arange(len(table))
+    """The table's items may be dictionary-encoded."""
+    rows = order.rows_of(table.cast(plain(table.schema))) if order else np.arange(len(table))
     return pd.DataFrame({name: _series(table[name].combine_chunks(), rows) for name in table.column_names})
 
 
@@ -40,7 +43,7 @@ def own_copy(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _series(column: pa.Array, rows: np.ndarray) -> pd.Series:
     if not cells.is_list(column.type):
-        return column.take(rows).to_pandas()
+        return (column.dictionary_decode() if column.type == ITEM else column).take(rows).to_pandas()
     lists, names = coded_lists(column)
     with _collector_paused():
         return pd.Series(
@@ -87,6 +90,10 @@ def rows_among(table: pa.Table, frame: Any, sides: list[str]) -> pa.Table:
             )
         wanted.append(pa.array([[*map(str, items)] for items in frame[side]], pa.list_(pa.string())))
     own, asked = _row_keys([table[side] for side in sides]), _row_keys(wanted)
+    if SEGMENT in table.column_names:
+        if SEGMENT not in frame:
+            raise UserError("The frame must still have the column segment, since a row may be in several.")
+        own, asked = qualified(table[SEGMENT], own), qualified(pa.array([*frame[SEGMENT]], pa.string()), asked)
     if (row := pc.index(pc.is_in(asked, own), False).as_py()) >= 0:
         raise UserError(f"Row {row} of the frame is no row of this result. Give a part of the result's own table.")
     return table.filter(pc.is_in(own, asked))

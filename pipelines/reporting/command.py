@@ -38,11 +38,11 @@ def _report(source: Reported, page: PageOptions) -> Any:
         raise UserError("--input is required: name the folder of a saved result.")
     saved = SavedResult.open(source.input)
     tables = {name: saved.batches(kind) for name, kind in tables_of(saved.summary).items() if saved.has(name)}
-    digest = write_report(saved.summary, tables, page)
+    listed = write_report(saved.summary, tables, page)
     print(f"Wrote {printable(str(page.output))}.")
-    for name, rows in digest.rows.items():
-        if len(rows) < saved.summary[name]:
-            print(f"It lists {len(rows):,} of {saved.summary[name]:,} {name}.")
+    for name, rows in listed.items():
+        if rows < saved.summary[name]:
+            print(f"It lists {rows:,} of {saved.summary[name]:,} {name}.")
 
 
 REPORT = _ReportCommand(

@@ -53,17 +53,19 @@ class Digest:
     density: dict[str, Any] | None = None  # Set only if some rules are left out.
 
 
-def digest_of(summary: dict[str, Any], tables: Mapping[str, Batches], max_rules: int) -> Digest:
-    """`tables` lacks those that were only counted."""
+def digest_of(summary: dict[str, Any], tables: Mapping[str, Batches], max_rules: int, share: float = 1) -> Digest:
+    """`tables` lacks those that were only counted. A segment has only a `share` of the page's rows."""
     digest, rows_by_count = Digest(), {}
     # Itemsets come second, so that their figures for single items replace the rules' rougher ones.
     for name, limit in (("rules", max_rules), ("itemsets", MOST_ITEMSETS)):
         if summary.get(name) and name in tables:
-            rows_by_count[name] = _add_table(digest, summary, name, tables[name], limit)
+            rows_by_count[name] = _add_table(
+                digest, summary, name, tables[name], max(int(limit * share), len(ORDERS[name]))
+            )
     if rows_by_count and not summary.get("scored"):
         digest.curve = support_curve(rows_by_count, summary["min_count"])
     if summary.get("recommendations") and "recommendations" in tables:
-        _add_recommendations(digest, summary, tables["recommendations"])
+        _add_recommendations(digest, summary, tables["recommendations"], int(MOST_RECOMMENDATIONS * share))
     return digest
 
 
@@ -122,8 +124,8 @@ def _distinct(table: pa.Table, name: str) -> list[Row]:
     return list({repr([row[column] for column in texts]): row for row in rows}.values())
 
 
-def _add_recommendations(digest: Digest, summary: dict[str, Any], batches: Batches) -> None:
-    first = FirstBaskets(max(MOST_RECOMMENDATIONS, summary["options"]["top_n"]))
+def _add_recommendations(digest: Digest, summary: dict[str, Any], batches: Batches, limit: int) -> None:
+    first = FirstBaskets(max(limit, summary["options"]["top_n"]))
     by_item = Counter[str]()
     for batch in filter(len, batches):
         first.add(batch)

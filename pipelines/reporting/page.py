@@ -15,7 +15,9 @@ from transforms.rules.batches import SIDES
 
 MARK = "MREclat report"
 
+_MOST_SEGMENTS_LISTED = 1000
 _SCRIPTS = (
+    "segments.js",
     "text.js",
     "columns.js",
     "search.js",
@@ -28,7 +30,12 @@ _SCRIPTS = (
 )
 
 
-def page_of(summary: dict[str, Any], digest: Digest) -> str:
+def view_of(summary: dict[str, Any], digest: Digest) -> str:
+    return render("view.html", summary, digest=digest, data=_data(summary, digest))
+
+
+def page_of(summary: dict[str, Any], views: dict[str | None, str], segments: list[Row]) -> str:
+    """`views` go by their segment, which is None if the result has no `segments`."""
     from plotly.offline import get_plotlyjs
 
     # The library goes last, so that the text and the tables are there while it loads.
@@ -37,8 +44,9 @@ def page_of(summary: dict[str, Any], digest: Digest) -> str:
         "page.html",
         summary,
         mark=MARK,
-        digest=digest,
-        data=_data(summary, digest),
+        views=views,
+        segments=segments,
+        most_listed=_MOST_SEGMENTS_LISTED,
         style=_asset("page.css"),
         scripts=scripts,
         script_hashes=[base64.b64encode(hashlib.sha256(code.encode()).digest()).decode() for code in scripts.values()],

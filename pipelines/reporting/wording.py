@@ -8,7 +8,7 @@ from decimal import ROUND_DOWN, Decimal
 from pathlib import PureWindowsPath
 from typing import Any
 
-from pipelines.cli.display import counted
+from pipelines.cli.display import counted, itemset_noun
 from transforms.errors import printable
 from transforms.io.input_options import InputOptions
 from transforms.options import Grouping, OutputOptions, Selection
@@ -66,11 +66,6 @@ def min_support(count: int, baskets: int) -> str:
     return next(text for text in spellings if float(Decimal(text[:-1]) / 100) > (count - 1) / baskets)
 
 
-def itemset_noun(summary: dict[str, Any]) -> str:
-    target = summary["options"].get("target", "all")
-    return {"all": "itemset", "generators": "generator"}.get(target, f"{target} itemset")
-
-
 def source_name(summary: dict[str, Any]) -> str:
     """Empty for baskets that were in memory."""
     names = _file_names(summary["options"].get("input"))
@@ -96,13 +91,15 @@ def headlines(summary: dict[str, Any]) -> list[tuple[str, str]]:
         return _evaluation_headlines(summary)
     baskets, is_mined = summary["baskets"], not summary.get("scored")
     found = [_headline(baskets, "mined basket" if "recommendations" in summary else "basket")]
+    if "segments" in summary:
+        found.append(_headline(summary["segments"], "segment"))
     if is_mined and "frequent_items" in summary and not summary["options"].get("top_k"):
         found.append(_headline(summary["frequent_items"], "frequent item"))
     nouns = {"itemsets": itemset_noun(summary), "rules": "rule", "recommendations": "recommendation"}
     found += [_headline(summary[table], noun) for table, noun in nouns.items() if f"first_{table}" in summary]
     if summary.get("input_baskets"):
         found.append((percent(summary["coverage"]), f"coverage, of {counted(summary['input_baskets'], 'basket')}"))
-    if is_mined and (count := summary["min_count"]) <= baskets:
+    if is_mined and "segments" not in summary and (count := summary["min_count"]) <= baskets:
         found.append((min_support(count, baskets), f"minimum support, a count of {count:,}"))
     if (confidence := summary["options"].get("min_confidence")) is not None:
         spelled = f"{Decimal(repr(confidence)).scaleb(2).normalize():f}%"

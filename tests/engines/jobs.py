@@ -14,7 +14,7 @@ from pyarrow import csv
 from tests.running import ROOT, messages, summary_of, write_baskets
 from transforms.io.output.run_facts import VARYING_KEYS
 
-_OF_ONE_RUN = ("run_id", "options", "shards", "groups", "levels", "eclat_from_length", *VARYING_KEYS)
+_OF_ONE_RUN = ("run_id", "options", "shards", "groups", "route", "levels", "eclat_from_length", *VARYING_KEYS)
 
 
 def write_sparse(path):

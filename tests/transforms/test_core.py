@@ -9,12 +9,13 @@ from tests.running import as_counts, itemsets_in, rule_counts, summary_of, table
 from tests.transforms.selection.test_selection import random_selection
 from transforms import Block, UserError, core
 from transforms.options import Selection, Threshold
+from transforms.query import Query
 from transforms.rules.options import RuleOptions
 
 
 def by_core(baskets, options):
     blocks = [Block.of(baskets[::2]), Block.of(baskets[1::2])]
-    result = core.mine(blocks, *(kind.among(options) for kind in (Threshold, Selection, RuleOptions)))
+    result = core.mine(blocks, Query(*(kind.among(options) for kind in (Threshold, Selection, RuleOptions))))
     itemsets, rules = ([row for batch in batches for row in batch] for batches in (result.itemsets, result.rules))
     return as_counts(itemsets), rule_counts(rules), result.summary
 

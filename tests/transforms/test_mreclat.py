@@ -11,7 +11,7 @@ from apache_beam.typehints.schemas import named_fields_from_element_type
 from tests import oracle
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
-from transforms import Apriori, AssociationRules, Block, MREclat, ReadBaskets, UserError
+from transforms import Apriori, AssociationRules, Block, CountItems, MREclat, ReadBaskets, UserError
 from transforms.counting import item_counts, layout
 from transforms.eclat import eclat_per_group
 from transforms.kernels.families import expand
@@ -152,10 +152,10 @@ def test_the_limit_holds_for_all_groups_together(monkeypatch):
     assert 0 < sum(listed) <= 2500
 
 
-def test_refuses_windows_at_construction():
+def test_a_step_refuses_windows_at_construction():
     windowed = beam.Pipeline("FnApiRunner") | beam.Create(SHOP) | beam.WindowInto(FixedWindows(60))
     with pytest.raises(UserError, match="windowed"):
-        windowed | MREclat(min_count=1)
+        windowed | CountItems(min_count=1)
 
 
 def test_refuses_a_mistyped_option_at_construction():

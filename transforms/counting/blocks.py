@@ -4,7 +4,7 @@ import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from transforms import text
 from transforms.errors import UserError, quoted
-from transforms.kernels.arrays import Lists, Texts, narrowed
+from transforms.kernels.arrays import Lists, Texts, narrowed, run_starts
 from transforms.kernels.baskets import recode, without_absent
 from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
 from transforms.runtime.accumulating import Accumulator, accumulate
@@ -63,17 +63,20 @@ class BlockSource(Piece, ABC):
 class Block(BlockSource):
     """Baskets as lists of codes into the block's own `names`, which are clean. An empty name is no item.
 
-    The codes may be of a narrower type than `Lists` usually have.
+    The codes may be of a narrower type than `Lists` usually have. `keys` and `segments` have a text for each basket,
+    and `amounts` a number for each of its items.
     """
 
     baskets: Lists
     names: Texts
     keys: pa.Array | None = None
+    segments: pa.DictionaryArray | None = None
+    amounts: np.ndarray | None = None
 
     @classmethod
     def of(cls, baskets: Iterable[Iterable[Any]]) -> "Block":
         """From baskets, or from `(key, basket)` pairs."""
-        builder = _BlockBuilder()
+        builder = BlockBuilder()
         for basket in baskets:
             builder.add(basket)
         return builder.build()
@@ -91,8 +94,36 @@ class Block(BlockSource):
         recode(self.baskets.values, codes_of(self.names, coder), codes)
         return without_absent(Lists(self.baskets.offsets, codes))
 
+    def take(self, rows: np.ndarray) -> "Block":
+        """These baskets, without amounts. Names and segments are cut down to those in use, if that makes them fewer."""
+        offsets, codes = self.baskets.take(rows)
+        codes, names = compact(codes, self.names)
+        keys, segments = (None if column is None else column.take(rows) for column in (self.keys, self.segments))
+        if segments is not None and len(segments.dictionary) > len(rows):
+            segments = segments.dictionary_decode().dictionary_encode()
+        return Block(Lists(offsets, codes), names, keys, segments)
+
+    def by_segment(self) -> Iterator[tuple[str | None, "Block"]]:
+        """A block with no segments is the one segment None. A segment may come twice."""
+        if self.segments is None:
+            yield None, self
+            return
+        codes, whole = np.asarray(self.segments.indices), replace(self, segments=None)
+        order = np.argsort(codes, kind="stable")
+        for rows in filter(len, np.split(order, run_starts(codes[order]))):
+            yield self.segments.dictionary[codes[rows[0]]].as_py(), whole.take(rows)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _widened, (narrowed(self.baskets.lengths), narrowed(self.baskets.values), self.names, self.keys)
+        lists = narrowed(self.baskets.lengths), narrowed(self.baskets.values)
+        return _widened, (*lists, self.names, self.keys, self.segments, self.amounts)
+
+
+def compact(codes: np.ndarray, names: Texts) -> tuple[np.ndarray, Texts]:
+    """Cuts a long list of names, which many blocks may share, down to those that the codes use."""
+    if names.size <= len(codes):
+        return codes, names
+    used, new_codes = np.unique(codes, return_inverse=True)
+    return new_codes.astype(codes.dtype), text.from_arrow(text.to_arrow(names).take(used))
 
 
 def codes_of(names: Texts, coder: Coder) -> np.ndarray:
@@ -103,19 +134,19 @@ def codes_of(names: Texts, coder: Coder) -> np.ndarray:
     return codes
 
 
-def _widened(lengths: np.ndarray, codes: np.ndarray, names: Texts, keys: pa.Array | None) -> Block:
-    return Block(Lists.of(lengths, codes), names, keys)
+def _widened(lengths: np.ndarray, codes: np.ndarray, *others: Any) -> Block:
+    return Block(Lists.of(lengths, codes), *others)
 
 
 def is_basket(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping))
 
 
-def _key_text(key: Any) -> str:
+def key_text(key: Any) -> str:
     return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if is_basket(key) else text.text_of(key)
 
 
-def _key_and_basket(element: Any) -> tuple[Any, ...]:
+def key_and_basket(element: Any) -> tuple[Any, ...]:
     """`(key, basket)` or `(basket,)`. In a row with a schema, the one list is the basket, and the rest its key."""
     if isinstance(element, beam.Row) or hasattr(element, "_fields"):
         lists = [field for field in element if is_basket(field)]
@@ -129,7 +160,7 @@ def _key_and_basket(element: Any) -> tuple[Any, ...]:
     return element if isinstance(element, tuple) and len(element) == 2 and is_basket(element[1]) else (element,)
 
 
-class _BlockBuilder(Accumulator):
+class BlockBuilder(Accumulator):
     """From single baskets to `Block`s. Blocks pass through."""
 
     def __init__(self, takes_pairs: bool = True) -> None:
@@ -150,11 +181,12 @@ class _BlockBuilder(Accumulator):
         return None
 
     def _basket_in(self, element: Any) -> Any:
-        *key, basket = parts = _key_and_basket(element)
+        *key, basket = parts = key_and_basket(element)
         if key and parts is element and not self._takes_pairs:
             raise UserError(
-                f"These are (key, basket) pairs, such as that of {quoted(_key_text(key[0]))}, and their keys would be "
-                "lost. To mine them as one data set, apply beam.Values() first."
+                f"These are (key, basket) pairs, such as that of {quoted(key_text(key[0]))}, and their keys would be "
+                "lost. To mine each key's baskets, use MREclat.PerKey. To mine them all as one data set, apply "
+                "beam.Values() first."
             )
         if basket is not None and not is_basket(basket):
             raise UserError(
@@ -172,7 +204,7 @@ class _BlockBuilder(Accumulator):
         codes, names = _coded(self._items)
         if 0 < len(self._keys) < len(self._offsets) - 1:
             raise UserError("Each basket must be a list of items, or each a (key, list) pair, but these are mixed.")
-        keys = text.strings([*map(_key_text, self._keys)]) if self._keys else None
+        keys = text.strings([*map(key_text, self._keys)]) if self._keys else None
         return Block.named(Lists(np.array(self._offsets, np.int32), codes), names, keys)
 
 
@@ -200,7 +232,8 @@ class AsBlocks(beam.PTransform):
         self._keyed = keyed
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[BlockSource]:
-        require_batch(baskets)
         if baskets.element_type in (BlockSource, Block):
+            require_batch(baskets, in_windows=True)
             return baskets
-        return baskets | accumulate(_BlockBuilder, BlockSource, self._keyed)
+        require_batch(baskets)
+        return baskets | accumulate(BlockBuilder, BlockSource, self._keyed)

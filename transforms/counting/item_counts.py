@@ -13,6 +13,7 @@ from transforms import text
 from transforms.counting.blocks import AsBlocks, BlockSource
 from transforms.counting.lookalikes import Lookalikes, lookalikes_among, plain_forms, warn_of
 from transforms.counting.vocabulary import Vocabulary
+from transforms.errors import UserError
 from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
@@ -144,6 +145,11 @@ class _ItemCounter(Accumulator):
     def add(self, source: BlockSource) -> None:
         if not self._is_needed:
             return
+        if getattr(source, "segments", None) is not None:
+            raise UserError(
+                "These baskets were read with segments, which would be lost. Mine them with MREclat.PerKey, or drop "
+                "segment_column and period."
+            )
         known = len(self._dictionary)
         if self._may_sieve and known > MOST_NAMES_UNSIEVED:
             baskets = source.coded_by(buckets_of)

@@ -11,6 +11,7 @@ from transforms import text
 from transforms.errors import quoted
 from transforms.kernels.arrays import Texts
 from transforms.kernels.dictionary import Dictionary
+from transforms.runtime import progress
 
 Lookalikes = tuple[str, ...]
 
@@ -38,7 +39,7 @@ def lookalikes_among(names: Texts, is_frequent: np.ndarray) -> tuple[Lookalikes,
 def warn_of(lookalikes: list[Lookalikes]) -> None:
     """Once for each remedy."""
     examples: dict[bool, Lookalikes] = {}
-    for spellings in sorted(lookalikes):
+    for spellings in sorted(lookalikes) if progress.is_reported() else ():
         examples.setdefault(len({name.lower() for name in spellings}) == 1, spellings)
     for by_case, spellings in examples.items():
         logging.getLogger(__name__).warning(

@@ -23,10 +23,10 @@ def nearest_item(item: str, names: pa.Array) -> str | None:
     return name if -unlikeness >= _LEAST_LIKENESS else None
 
 
-def nearest_advice(item: str, names: pa.Array) -> str:
+def nearest_advice(item: str, names: pa.Array, noun: str = "item") -> str:
     """A sentence to end a message with: `The nearest item is "POST".`, or else `Check its spelling.`"""
     name = nearest_item(item, names)
-    return "Check its spelling." if name is None else f"The nearest item is {quoted(name)}."
+    return "Check its spelling." if name is None else f"The nearest {noun} is {quoted(name)}."
 
 
 def _rough_likeness(wanted: str, names: pa.Array) -> np.ndarray:

@@ -5,11 +5,12 @@ import logging
 from transforms.counting.nearest import nearest_advice
 from transforms.counting.vocabulary import ItemNames
 from transforms.errors import quoted
+from transforms.runtime import progress
 
 
 def warn_of_unknown_items(option: str, items: tuple[str, ...], frequent: ItemNames) -> None:
     for item, rank in zip(items, frequent.ranks_of(items), strict=True):
-        if rank < 0 and len(frequent):
+        if rank < 0 and len(frequent) and progress.is_reported():
             logging.getLogger(__name__).warning(
                 "--%s %s is not among the frequent items. %s",
                 option,

@@ -13,7 +13,10 @@ from transforms import text
 from transforms.kernels.arrays import Lists
 from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.formatting import sorted_lists
+from transforms.kernels.grouping import distinct_pairs
 from transforms.runtime.coding import batch_element
+
+_BETWEEN = pa.scalar("\0", pa.large_string())
 
 
 @batch_element
@@ -34,6 +37,10 @@ class ItemNames:
         """-1 for an item that has no rank, which no list holds."""
         return pc.index_in(text.strings(items), self.names).fill_null(-1).to_pylist()
 
+    def baskets_of(self, lists: Lists) -> int | np.ndarray:
+        """The N that each list's support is a share of."""
+        return self.baskets
+
     def by_text(self, lists: Lists) -> Lists:
         """Lists of ranks as sorted lists of numbers that compare as the items' texts do."""
         return sorted_lists(lists, self._text_positions)
@@ -45,12 +52,11 @@ class ItemNames:
 
     @cached_property
     def _sorted(self) -> pa.Array:
-        return self.names.filter(pc.not_equal(self.names, "")).sort().cast(pa.string())
+        return pc.unique(self.names.filter(pc.not_equal(self.names, ""))).sort().cast(pa.string())
 
     @cached_property
     def _text_positions(self) -> np.ndarray:
-        blanks = len(self) - len(self._sorted)
-        return pc.rank(self.names).to_numpy().astype(np.int32) - np.int32(1 + blanks)
+        return np.array(pc.index_in(self.names, self._sorted.cast(self.names.type)).fill_null(-1))
 
 
 @batch_element
@@ -86,3 +92,44 @@ class Vocabulary(ItemNames):
 
     def is_among(self, names: pa.Array) -> np.ndarray:
         return np.array(pc.is_in(self.names, names))
+
+
+@batch_element
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SegmentedVocabulary(Vocabulary):
+    """The vocabularies of several segments as one. An item has a rank in each segment, so names repeat.
+
+    No basket holds ranks of two segments, so no itemset or rule does, and one search serves them all.
+    """
+
+    segments: pa.DictionaryArray  # Of each rank.
+    segment_baskets: np.ndarray  # Of each rank: its segment's N.
+
+    def baskets_of(self, lists: Lists) -> np.ndarray:
+        return self.segment_baskets[lists.values[lists.offsets[:-1]]]
+
+    def segments_of(self, lists: Lists) -> pa.DictionaryArray:
+        return self.segments.take(lists.values[lists.offsets[:-1]])
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        """Of the names as `qualified` spells them."""
+        return Dictionary.of(text.from_arrow(qualified(self.segments, self.names)))
+
+
+def qualified(segments: pa.Array, items: pa.Array) -> pa.Array:
+    """Names under which the same item differs from one segment to another. They sort by segment, then by item."""
+    return pc.binary_join_element_wise(*(part.cast(pa.large_string()) for part in (segments, items)), _BETWEEN)
+
+
+def unqualified(names: pa.Array) -> tuple[pa.DictionaryArray, pa.Array]:
+    """The segments and the items."""
+    parts = pc.split_pattern(names, "\0", max_splits=1)
+    return pc.list_element(parts, 0).cast(pa.string()).dictionary_encode(), pc.list_element(parts, 1)
+
+
+def qualified_lists(lists: Lists, names: pa.Array, segments: pa.Array) -> tuple[Lists, pa.Array]:
+    """The lists as codes of qualified names, and those names. `segments` has each list's."""
+    coded = pc.dictionary_encode(segments)
+    codes, own_segments, items = distinct_pairs(np.asarray(coded.indices).repeat(lists.lengths), lists.values)
+    return Lists(lists.offsets, codes), qualified(coded.dictionary.take(own_segments), names.take(items))

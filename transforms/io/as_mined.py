@@ -10,11 +10,12 @@ from transforms.io.input_options import LayoutOptions
 from transforms.io.item_edits import SAVED_MAP
 from transforms.io.tabular import bins
 
+SEGMENT_OPTIONS = ("segment_column", "period_column", "period")
 AnyLayout = TypeVar("AnyLayout", bound=LayoutOptions)
 
 
 def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str | None = None) -> AnyLayout:
-    """Adds the result's `ignore_case`, its item map and the edges of its numeric columns. A given item map wins.
+    """Adds the result's `ignore_case`, item map, segments' columns and edges of numeric columns. Given ones win.
 
     With the result's `folder`, workers read the map from there, which keeps a large one out of the graph.
     """
@@ -28,7 +29,16 @@ def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str
     if item_map is None and "item_map" in summary:
         item_map = storage.join(folder, SAVED_MAP) if folder else summary["item_map"]
     options = replace(options, ignore_case=was_lowered, item_map=item_map)
+    if "segments" in summary and not options.segment_columns:
+        options = _with_segments(options, summary["options"])
     return _with_edges(options, summary.get(bins.SAVED_EDGES, {})) if options.shape == "categorical" else options
+
+
+def _with_segments(options: AnyLayout, mined: Mapping[str, Any]) -> AnyLayout:
+    columns = {name: mined.get(name) for name in SEGMENT_OPTIONS}
+    if not any(columns.values()):
+        raise UserError("The result has segments. Name the column that holds each basket's with --segment_column.")
+    return replace(options, **columns, date_format=options.date_format or mined.get("date_format"))
 
 
 def _with_edges(options: AnyLayout, saved: bins.Edges) -> AnyLayout:
@@ -40,7 +50,7 @@ def _with_edges(options: AnyLayout, saved: bins.Edges) -> AnyLayout:
             raise UserError(
                 f"The result was mined with the edges {mined}, which other ranges would not match. Drop --cut."
             )
-    taken = {*map(str.casefold, (*bins.edges_of(options.cut), *options.basket_column, *options.ignore_column))}
+    taken = {*map(str.casefold, (*bins.edges_of(options.cut), *options.columns_without_items))}
     cuts = [
         bins.SavedCut(bins.spelled(column, edges)) for column, edges in saved.items() if column.casefold() not in taken
     ]

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Self
 
 import apache_beam as beam
+import pyarrow as pa
 
 from transforms import text
 from transforms.counting.blocks import Block, BlockSource, Piece
@@ -17,11 +18,12 @@ from transforms.io.given_map import GivenMap
 from transforms.io.input_options import LayoutOptions
 from transforms.io.item_edits import ItemEdits, read_item_map
 from transforms.io.misreads.advice import WarnOfAbsentExclusions
-from transforms.io.row_items import read_items, summary_of_rows
+from transforms.io.row_items import labels_in, read_items, summary_of_rows
 from transforms.io.tabular import bins
 from transforms.io.tabular.keys import keys_of
 from transforms.io.tabular.long_table import Dealer, KeyedItems, assemble, shard_count
 from transforms.io.tabular.quantiles import FindEdges
+from transforms.io.tabular.row_context import amounts_of, segments_of
 from transforms.io.tabular.rows import RowSource
 from transforms.io.text.lines import numbered
 from transforms.runtime import progress
@@ -38,7 +40,7 @@ class BasketReader(beam.PTransform):
         super().__init__()
         self.options, self.labelled = options, labelled
         is_file = options.item_map and not isinstance(options.item_map, GivenMap)
-        self._item_map = storage.absolute(str(options.item_map)) if is_file else options.item_map
+        self.item_map = storage.absolute(str(options.item_map)) if is_file else options.item_map
         self._gives_summaries = False
 
     def pieces(self, source: Any) -> beam.PCollection[Piece]:
@@ -85,14 +87,19 @@ class BasketReader(beam.PTransform):
             summaries.append(tallies | "CountRows" >> Gather(partial(summary_of_rows, options), dict))
 
         edits: Any = ItemEdits.of(options.ignore_case, {}, options.exclude_item)
-        if self._item_map:
-            loaded = pipeline | "Start" >> beam.Impulse() | "ReadItemMap" >> beam.Map(_edits, self._item_map, options)
+        if self.item_map:
+            loaded = (
+                pipeline | "Start" >> beam.Impulse() | "ReadItemMap" >> beam.Map(_loaded_edits, self.item_map, options)
+            )
             edits = beam.pvalue.AsSingleton(loaded)
             if self._gives_summaries:
                 summaries.append(loaded | "KeepItemMap" >> beam.Map(ItemEdits.as_summary))
+        if self._gives_summaries and options.label_column:
+            counts = (tally,) | "JoinTallies" >> Gather(list, list)
+            summaries.append(counts | "ChooseLabels" >> beam.Map(labels_in, edits))
         if self._gives_summaries and options.exclude_item:
             summaries.append(blocks | WarnOfAbsentExclusions(edits))
-        if self._item_map or options.ignore_case or options.exclude_item:
+        if self.item_map or options.ignore_case or options.exclude_item:
             blocks = blocks | "EditItems" >> beam.Map(_edited, edits)
         return (blocks, tuple(summaries)) if self._gives_summaries else blocks
 
@@ -105,13 +112,28 @@ class BasketReader(beam.PTransform):
         return beam.pvalue.AsSingleton((sizes,) | "CountShards" >> Gather(partial(_shards_for, workers), int))
 
 
-def read_small(pieces: Iterable[Piece], options: LayoutOptions) -> tuple[list[BlockSource], dict[str, Any]]:
-    """A `BasketReader`'s blocks and counts of rows, with no pipeline. It neither cuts numbers nor edits items."""
-    blocks, tallies = WithNotes.of(accumulated(pieces, _RowReader, options, False, {}))
+def edits_of(path: str | None, options: LayoutOptions) -> ItemEdits:
+    """Reads the item map at `path`, if there is one."""
+    item_map = read_item_map(path, options.ignore_case, getattr(options, "encoding", "utf-8")) if path else {}
+    return ItemEdits.of(options.ignore_case, item_map, options.exclude_item)
+
+
+def read_here(
+    pieces: Iterable[Piece], options: LayoutOptions, edits: ItemEdits, *, labelled: bool = False
+) -> tuple[list[BlockSource], dict[str, Any]]:
+    """A `BasketReader`'s blocks and summary, for pieces that one worker can hold. It finds no quantiles."""
+    edges = bins.edges_of(options.cut)
+    blocks, tallies = WithNotes.of(accumulated(pieces, _RowReader, options, labelled, edges))
     repeats: list[Any] = []
     if options.basket_column:
-        blocks, repeats = WithNotes.of(accumulated([(0, [part for _, part in blocks])], _Assembler, False, 1))
-    return blocks, summary_of_rows(options, tallies, repeats)
+        blocks, repeats = WithNotes.of(accumulated([(0, [part for _, part in blocks])], _Assembler, labelled, 1))
+    summary = summary_of_rows(options, tallies, repeats) | (_edges_summary(b"", edges) if edges else {})
+    summary |= (edits.as_summary() if options.item_map else {}) | (
+        labels_in(tallies, edits) if options.label_column else {}
+    )
+    if options.item_map or options.ignore_case or options.exclude_item:
+        blocks = [*map(edits.applied_to, blocks)]
+    return blocks, summary
 
 
 def _size_of(piece: Any) -> int:
@@ -134,12 +156,14 @@ class _RowReader(Accumulator):
             yield piece
             return
         for found in filter(None, (read_items(rows, self._options, self._edges, self._tally) for rows in piece.read())):
-            rows = found.rows
+            rows, segments = found.rows, segments_of(found.rows, self._options)
             if self._dealer is None:
                 labels = numbered(rows.origin, rows.numbers()) if self._labelled else None
-                yield Block(found.lists, text.from_arrow(found.names), labels)
+                coded = segments and pa.DictionaryArray.from_arrays(*segments)
+                yield Block(found.lists, text.from_arrow(found.names), labels, coded)
                 continue
-            self._dealer.add(keys_of(rows, self._options.basket_column), found)
+            keys = keys_of(rows, self._options.basket_column)
+            self._dealer.add(keys, found, segments, amounts_of(found, self._options))
             if self._dealer.is_full:
                 yield from self._dealer.deal()
 
@@ -165,9 +189,8 @@ def _edges_summary(_: bytes, edges: Any) -> dict[str, Any]:
     return {bins.SAVED_EDGES: edges}
 
 
-def _edits(_: bytes, path: str, options: Any) -> ItemEdits:
-    item_map = read_item_map(path, options.ignore_case, getattr(options, "encoding", "utf-8"))
-    return ItemEdits.of(options.ignore_case, item_map, options.exclude_item)
+def _loaded_edits(_: bytes, path: str, options: Any) -> ItemEdits:
+    return edits_of(path, options)
 
 
 def _edited(source: BlockSource, edits: Any) -> BlockSource:

@@ -12,6 +12,7 @@ from transforms.io.tabular.conditions import Condition, condition
 from transforms.option_types import Options, one_of, option, whole_number
 
 FILE_TYPES = ("dat", "txt", "csv", "tsv", "parquet", "jsonl", "xlsx")
+PERIODS = ("day", "week", "month", "quarter", "year")
 PRINTED_LIST, WHOLE_CELLS = "list", "none"
 
 
@@ -97,6 +98,15 @@ class LayoutOptions(Options):
         None, path_or_map, "FILE", "A table whose first two columns map items to names or categories."
     )
     ignore_case: bool = option(False, types.switch, "", "Lower-case every item.")
+    label_column: str | None = option(None, types.column, "NAME", "long: a readable name to show for each item.")
+    value_column: tuple[str, ...] = option(
+        (), types.column, "NAME", "long, for score: each row's amount. Repeat it to multiply.", repeatable=True
+    )
+    segment_column: tuple[str, ...] = option(
+        (), types.column, "NAME", "Treat each value's baskets as a data set of its own. Repeatable.", repeatable=True
+    )
+    period_column: str | None = option(None, types.column, "NAME", "A column of dates, to make segments of --period.")
+    period: str | None = option(None, one_of(*PERIODS), "NAME", "day, week, month, quarter or year.")
 
     def __post_init__(self) -> None:
         for name in ("cut", "quantiles"):
@@ -117,17 +127,30 @@ class LayoutOptions(Options):
         if self.splits_cells and self.shape == "onehot":
             raise UserError("--item_separator is not for --layout onehot, whose cells hold no names. Drop it.")
         self._check_bins()
+        self._check_other_columns()
+
+    def _check_other_columns(self) -> None:
+        if bool(self.period) != bool(self.period_column):
+            raise UserError("--period and --period_column go together. Give both, or neither.")
+        if {*map(str.casefold, self.item_column)} & {*map(str.casefold, self.segment_columns)}:
+            raise UserError("--item_column is also a segment's column, but that is never an item. Name another.")
+        for name in ("label_column", "value_column"):
+            if getattr(self, name) and (self.shape != "long" or len(self.item_column) != 1 or self.splits_cells):
+                raise UserError(
+                    f"--{name} is for a long table with one item in each row. Give --basket_column and one "
+                    "--item_column, or drop it."
+                )
 
     def _check_bins(self) -> None:
         columns = [bins.column_in(one).casefold() for one in (*self.cut, *self.quantiles)]
         if columns and self.shape != "categorical":
             raise UserError("--cut and --quantiles are for --layout categorical. Give that too.")
-        not_items = [*map(str.casefold, (*self.basket_column, *self.ignore_column))]
+        not_items = [*map(str.casefold, self.columns_without_items)]
         for column in columns:
             if (columns + not_items).count(column) > 1:
                 raise UserError(
-                    f"The column {quoted(column)} is named twice among --cut, --quantiles, --basket_column and "
-                    "--ignore_column. Name it once."
+                    f"The column {quoted(column)} is named twice among --cut, --quantiles, --basket_column, "
+                    "--segment_column and --ignore_column. Name it once."
                 )
 
     @property
@@ -152,15 +175,24 @@ class LayoutOptions(Options):
         return [Condition.parse(test, self.date_format) for test in self.where]
 
     @property
-    def value_columns(self) -> list[str]:
+    def segment_columns(self) -> list[str]:
+        return [*self.segment_column, *filter(None, [self.period_column])]
+
+    @property
+    def columns_without_items(self) -> list[str]:
+        return [*self.basket_column, *self.ignore_column, *self.segment_columns]
+
+    @property
+    def context_columns(self) -> list[str]:
         """The columns whose values are read for some other purpose than to be items."""
-        return [*self.basket_column, *(test.column for test in self.conditions)]
+        about_items = [*filter(None, [self.label_column]), *self.value_column]
+        return [*self.basket_column, *self.segment_columns, *about_items, *(test.column for test in self.conditions)]
 
     @property
     def named_columns(self) -> list[str]:
         """The columns that the data must have. New data may lack a column that was cut when it was mined."""
         cut = [bins.column_in(one) for one in (*self.cut, *self.quantiles) if not isinstance(one, bins.SavedCut)]
-        return [*self.value_columns, *self.item_column, *self.ignore_column, *cut]
+        return [*self.context_columns, *self.item_column, *self.ignore_column, *cut]
 
     @property
     def needs_header(self) -> bool:

@@ -67,7 +67,7 @@ class ItemEdits:
     def applied_to(self, source: BlockSource) -> BlockSource:
         if not isinstance(source, Block):
             return Edited(source, self)
-        return Block(source.baskets, text.from_arrow(self.applied(text.to_arrow(source.names))), source.keys)
+        return dataclasses.replace(source, names=text.from_arrow(self.applied(text.to_arrow(source.names))))
 
     def as_summary(self) -> dict[str, Any]:
         return {"item_map": dict(zip(self.sources.to_pylist(), self.targets.to_pylist(), strict=True))}

@@ -1,22 +1,24 @@
 """Baskets from what is already in memory: an Arrow table, or a PCollection of rows."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
 
-from transforms.counting.blocks import Piece
+from transforms.counting.blocks import BlockSource, Piece
 from transforms.errors import UserError, quoted
-from transforms.io.assembling import BasketReader
+from transforms.io.assembling import BasketReader, edits_of, read_here
 from transforms.io.input_options import LayoutOptions
 from transforms.io.read import SpreadPieces
 from transforms.io.tabular import cells
 from transforms.io.tabular.headers import columns_to_read
-from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows
+from transforms.io.tabular.rows import ROWS_PER_BATCH, Rows, position_of
 from transforms.option_types import split_options
+from transforms.runtime import progress
 from transforms.runtime.coding import BatchCoder
-from transforms.runtime.elements import require_batch
+from transforms.runtime.elements import ByKeyAndWindow, is_windowed, require_batch
 
 ORIGIN = "The data"
 _MOST_CELLS_PER_BATCH = 1 << 23
@@ -29,6 +31,8 @@ class ToBaskets(BasketReader):
         blocks = order_lines | ToBaskets(basket_column="order", item_column="product", where="quantity>0")
 
     Takes the command's options for layouts, columns and items. `labelled` keeps each basket's key for `Recommend`.
+
+    In windows, a basket is a key's rows in one window. In sessions, each key has sessions of its own.
     """
 
     def __init__(self, *, labelled: bool = False, **options: Any) -> None:
@@ -36,12 +40,41 @@ class ToBaskets(BasketReader):
         if labelled and not self.options.basket_column:
             raise UserError("The rows of a PCollection have no order to label them by. Give basket_column.")
 
+    def expand(self, rows: Any) -> Any:
+        if not is_windowed(rows):
+            return super().expand(rows)
+        if self.options.quantiles:
+            raise UserError("quantiles would cut each window at other edges. Give the edges with cut.")
+        if keyed := bool(self.options.basket_column) and rows.windowing.windowfn.is_merging():
+            rows = rows | "KeyRows" >> beam.Map(_with_key, self.options.basket_column)
+        return rows | ByKeyAndWindow(keyed=keyed) | "Assemble" >> beam.ParDo(_WindowReader(self))
+
     def pieces(self, rows: beam.PCollection) -> beam.PCollection[Piece]:
         require_batch(rows)
         batches = rows | beam.BatchElements(
             _RECORDS_PER_BATCH, _RECORDS_PER_BATCH, element_size_fn=_row_count, record_metrics=False
         )
         return batches | "ToColumns" >> beam.FlatMap(_as_columns, self.options)
+
+
+class _WindowReader(beam.DoFn):
+    def __init__(self, reader: ToBaskets) -> None:
+        self._options, self._labelled, self._item_map = reader.options, reader.labelled, reader.item_map
+
+    def setup(self) -> None:
+        self._edits = edits_of(self._item_map, self._options)
+
+    def process(self, window: tuple[Any, Iterable[Any]]) -> Iterator[BlockSource]:
+        with progress.unreported():
+            pieces = _as_columns(list(window[1]), self._options)
+            blocks, _ = read_here(pieces, self._options, self._edits, labelled=self._labelled)
+        yield from blocks
+
+
+def _with_key(row: Any, columns: Any) -> tuple[str, Any]:
+    fields = _as_mapping(row)
+    names, values = [*map(str, fields)], [*fields.values()]
+    return json.dumps([cells.cell_text(values[position_of(name, names, ORIGIN)]) for name in columns]), row
 
 
 class FromTable(BasketReader):

@@ -140,7 +140,7 @@ class Splitter:
         sample = self._sample(head)
         checks.refuse_misread(sample, *checks.WITHOUT_HEADER)
         sources = self._checking_last(self._cut(head.dialect, skip, line), sample)
-        if options.splits_cells or options.missing_texts or options.basket_column:
+        if options.splits_cells or options.missing_texts or options.columns_without_items:
             header = with_item_flags(Header(head.dialect, []), options, self.name)
             yield from (DelimitedRows(source, header, self._wanted, options) for source in sources)
         else:

@@ -34,6 +34,14 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, int]:
     return numbers, count
 
 
+def distinct_pairs(firsts: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Numbers pairs of codes in order of appearance. Also gives the two codes of each number."""
+    numbers, count = numbered(keys := firsts.astype(np.int64) << 32 | seconds)
+    pairs = np.empty(count, np.int64)
+    pairs[numbers] = keys
+    return numbers, (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+
+
 def dealt(groups: np.ndarray, group_count: int, *columns: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """A counting sort: where each group starts, and the columns in order of group."""
     offsets = np.zeros(group_count + 1, np.int32)

@@ -20,7 +20,7 @@ from transforms.kernels.rows import cut_rows, with_items
 from transforms.options import Selection
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime import progress
-from transforms.runtime.accumulating import Accumulate, Accumulator
+from transforms.runtime.accumulating import Accumulator, accumulate, note
 from transforms.runtime.coding import batch_element, shuffled_element
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import engine_of, worker_count
@@ -141,11 +141,9 @@ class CountCandidates(beam.PTransform):
 
     def expand(self, blocks: beam.PCollection[RankedBlock]) -> Any:
         sides = beam.pvalue.AsList(self._candidates), beam.pvalue.AsSingleton(self._vocabulary)
-        counted = blocks | "Count" >> beam.ParDo(Accumulate(_CandidateCounter), *sides).with_outputs(
-            "blocks", main="counts"
-        )
-        counted.counts.element_type, counted.blocks.element_type = beam.typehints.KV[int, _Counts], RankedBlock
-        return counted.counts | GroupBySlot() | "KeepFrequent" >> beam.Map(_keep_frequent, *sides), counted.blocks
+        count = accumulate(_CandidateCounter, tuple[int, _Counts], *sides)
+        counts, remaining = blocks | "Count" >> count.with_notes(RankedBlock)
+        return counts | GroupBySlot() | "KeepFrequent" >> beam.Map(_keep_frequent, *sides), remaining
 
 
 @shuffled_element
@@ -177,7 +175,7 @@ class _CandidateCounter(Accumulator):
         self._parts[0].stage.report(block.baskets, total=self._vocabulary.baskets)
         self._baskets += block.baskets
         self.is_full = self._baskets > _MOST_BASKETS_HELD
-        yield beam.pvalue.TaggedOutput("blocks", RankedBlock(narrowed(rows), block.columns, block.baskets))
+        yield note(RankedBlock(narrowed(rows), block.columns, block.baskets))
 
     def flush(self) -> Iterator[tuple[int, _Counts]]:
         for shard, counts in self._counts.items():

@@ -58,6 +58,14 @@ class Mined(NamedTuple):
         return Mined(batches, self.vocabulary, self.summary | "SelectLengths" >> beam.Map(with_lengths, selection))
 
 
+class Answer(NamedTuple):
+    """What a job writes: `Parts` of batches for each table, and parts of the summary. `items` has one `ItemNames`."""
+
+    tables: tuple[Parts, ...]
+    items: beam.PCollection
+    summaries: Parts
+
+
 def each(parts: Parts, label: str, transform: Callable[[], beam.PTransform]) -> Parts:
     return tuple(part | f"{label}{number}" >> transform() for number, part in enumerate(parts))
 

@@ -73,7 +73,11 @@ class ItemsetBatch(ResultBatch):
         return self.items.lengths if name == "items" else self.counts
 
     def to_arrow(self) -> pa.RecordBatch:
-        columns = [self.vocabulary.spelled(self.items), self.counts, self.counts / self.vocabulary.baskets]
+        columns = [
+            self.vocabulary.spelled(self.items),
+            self.counts,
+            self.counts / self.vocabulary.baskets_of(self.items),
+        ]
         return pa.record_batch(columns, ITEMSETS.schema.names)
 
     def __iter__(self) -> Iterator[Itemset]:

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.kernels.arrays import Lists
+from transforms.runtime.coding import batch_element
 
 FIRST_ROWS = 10
+SEGMENT = "segment"
 
 ITEM = pa.dictionary(pa.int32(), pa.string())
 ITEMS = pa.list_(ITEM)
@@ -21,6 +23,7 @@ ITEMS = pa.list_(ITEM)
 Row = dict[str, Any]
 
 
+@batch_element
 class ResultBatch(ABC):
     """Rows of a result, as columns."""
 
@@ -37,6 +40,7 @@ class ResultBatch(ABC):
     def numbers(self, name: str) -> np.ndarray:
         """A column's numbers, or the lengths of its lists or texts. A subclass can tell without spelling any out."""
         column = self.to_arrow()[name]
+        column = column.dictionary_decode() if column.type == ITEM else column
         is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         return np.asarray(column if is_number else _lengths(column))
 
@@ -47,6 +51,7 @@ class ResultBatch(ABC):
             yield python_lists(*coded_lists(column)) if is_list else column.to_numpy(zero_copy_only=False).tolist()
 
 
+@batch_element
 @dataclass(frozen=True, eq=False)
 class ArrowBatch(ResultBatch):
     """Rows that are already in Arrow's form."""
@@ -67,18 +72,21 @@ class RowOrder(NamedTuple):
     """By each of the `falling` numbers, undefined ones last, then by each of the `rising` values.
 
     A shorter list comes first, and so does a shorter text in a column of `numerals`: row 2 before row 10.
+    `by_segment` puts the rows of each segment together, if the table has segments.
     """
 
     falling: tuple[str, ...]
     rising: tuple[str, ...]
     numerals: tuple[str, ...] = ()
+    by_segment: bool = False
 
     def sorted(self, table: pa.Table, limit: int | None = None) -> pa.Table:
         return table.take(self.rows_of(table)[:limit])
 
     def rows_of(self, table: pa.Table) -> np.ndarray:
         """The table's items must be plain text."""
-        keys = [(table[name], "descending") for name in self.falling]
+        keys = [(table[SEGMENT], "ascending")] if self.by_segment and SEGMENT in table.column_names else []
+        keys += [(table[name], "descending") for name in self.falling]
         for name in self.rising:
             is_list = pa.types.is_list((column := table[name]).type)
             keys += [(_lengths(column), "ascending")] if is_list or name in self.numerals else []
@@ -91,7 +99,7 @@ class RowOrder(NamedTuple):
         known: ResultBatch = ArrowBatch(earlier)
         places, ahead = FIRST_ROWS, list[ResultBatch]()
         # Rows are ruled out by their numbers, so that few are ever spelled out.
-        for name in (*self.falling, *self.rising[:1]):
+        for name in (*self.falling, *(name for name in self.rising[:1] if name != SEGMENT)):
             if len(known) + len(batch) <= places or not len(batch):
                 break
             own, others = self._numbers(batch, name), self._numbers(known, name)
@@ -125,8 +133,25 @@ class Table(NamedTuple):
     schema: pa.Schema
     order: RowOrder
 
+    def segmented(self) -> "Table":
+        order = self.order._replace(rising=(*self.order.rising, SEGMENT))
+        return Table(self.name, self.schema.insert(0, pa.field(SEGMENT, ITEM)), order)
+
     def first_rows(self, batches: Iterable[ResultBatch]) -> pa.Table:
         return functools.reduce(self.order.first, batches, plain(self.schema).empty_table())
+
+
+def with_segments(rows: pa.RecordBatch, segments: pa.DictionaryArray | str) -> pa.RecordBatch:
+    """`segments` has each row's, or is the one of all rows."""
+    if isinstance(segments, str):
+        segments = pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int32), pa.array([segments]))
+    return rows.add_column(0, SEGMENT, segments.cast(ITEM))
+
+
+def baskets_behind(rows: pa.RecordBatch, unknown: int = 0) -> np.ndarray:
+    """The N that each row's support is a share of. It is `unknown` where the count is 0."""
+    counts, supports = (rows[name].to_numpy(zero_copy_only=False) for name in ("count", "support"))
+    return np.rint(np.divide(counts, supports, np.full(len(rows), float(unknown)), where=counts > 0)).astype(np.int64)
 
 
 def plain(schema: pa.Schema) -> pa.Schema:
@@ -159,7 +184,16 @@ def list_ranks(lists: Lists) -> np.ndarray:
 def holds_all(lists: Lists, values: Iterable[int]) -> np.ndarray:
     holds = np.ones(lists.size, bool)
     for value in values:
-        holds_value = np.zeros(lists.size, bool)
-        holds_value[np.searchsorted(lists.offsets, np.flatnonzero(lists.values == value), side="right") - 1] = True
-        holds &= holds_value
+        holds &= _holds_flagged(lists, lists.values == value)
+    return holds
+
+
+def holds_any(lists: Lists, is_wanted: np.ndarray) -> np.ndarray:
+    """`is_wanted` has a flag for each value."""
+    return _holds_flagged(lists, is_wanted[lists.values])
+
+
+def _holds_flagged(lists: Lists, flags: np.ndarray) -> np.ndarray:
+    holds = np.zeros(lists.size, bool)
+    holds[np.searchsorted(lists.offsets, np.flatnonzero(flags), side="right") - 1] = True
     return holds

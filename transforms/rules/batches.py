@@ -35,7 +35,8 @@ class RuleBatch(ResultBatch):
 
     @property
     def counts(self) -> Counts:
-        return Counts(self.rules.counts, self.rules.antecedent_counts, self.consequent_counts, self.vocabulary.baskets)
+        baskets = self.vocabulary.baskets_of(self.rules.consequents)
+        return Counts(self.rules.counts, self.rules.antecedent_counts, self.consequent_counts, baskets)
 
     def measure(self, name: str) -> np.ndarray:
         return self.p_values if name == "p_value" and self.p_values is not None else measure(name, self.counts)

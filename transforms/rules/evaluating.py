@@ -12,7 +12,7 @@ from transforms.errors import UserError
 from transforms.kernels.arrays import Lists
 from transforms.kernels.rule_trie import hide_each_item
 from transforms.rules.recommending import ListOptions
-from transforms.rules.rule_index import RuleIndex
+from transforms.rules.rule_index import RuleIndex, SegmentIndexes
 from transforms.runtime import progress
 from transforms.runtime.elements import Gather
 
@@ -30,8 +30,12 @@ class EvaluateRules(beam.PTransform):
         self._index, self._ranking = index, ranking
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection:
-        hide = beam.Map(_trials, beam.pvalue.AsSingleton(self._index), self._ranking).with_output_types(dict)
+        hide = beam.Map(_tally_of, beam.pvalue.AsSingleton(self._index), self._ranking).with_output_types(dict)
         return (baskets | AsBlocks(keyed=True) | "HideEachItem" >> hide,) | "Summarise" >> Gather(_summary_of, dict)
+
+
+def _tally_of(source: BlockSource, indexes: SegmentIndexes, ranking: ListOptions) -> Any:
+    return dict(sum((Counter(_trials(*part[1:], ranking)) for part in indexes.with_baskets(source)), Counter()))
 
 
 def _trials(source: BlockSource, index: RuleIndex, ranking: ListOptions) -> Any:

@@ -1,9 +1,10 @@
 """Association rules from frequent itemsets."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
+from apache_beam.typehints import trivial_inference
 
 from transforms.counting.vocabulary import Vocabulary
 from transforms.option_types import split_options
@@ -11,11 +12,12 @@ from transforms.options import MOST_RESULTS, Selection
 from transforms.results.found import Summary
 from transforms.results.itemsets import ItemsetBatch
 from transforms.rules.batches import RuleBatch, rule_row_type
-from transforms.rules.named_itemsets import RankItemsets
+from transforms.rules.named_itemsets import RankItemsets, ranked_here
 from transforms.rules.options import RuleOptions
 from transforms.rules.rule_search import ConsequentPart, RuleReport, RuleSearch
 from transforms.rules.subsets import MeetSubsets, in_one_shard
-from transforms.runtime.elements import Gather, each_in
+from transforms.runtime import progress
+from transforms.runtime.elements import ByKeyAndWindow, Gather, each_in, is_windowed
 from transforms.runtime.scope import Cancellation
 from transforms.runtime.shuffling import GroupBySlot
 
@@ -26,6 +28,7 @@ class AssociationRules(beam.PTransform):
         rules = itemsets | AssociationRules(min_confidence=0.5)
 
     Takes the command's rule options, `require_item` and `max_results`. Every subset of an itemset must be in the input.
+    In windows, each window's itemsets give its own rules.
     """
 
     def __init__(
@@ -33,12 +36,40 @@ class AssociationRules(beam.PTransform):
     ) -> None:
         super().__init__()
         (self._options,) = split_options({"min_confidence": min_confidence, **options}, RuleOptions)
-        self._find = FindRules(self._options, Selection(require_item=require_item, max_results=max_results))
+        self._selection, self._keyed = Selection(require_item=require_item, max_results=max_results), False
+        self._find = FindRules(self._options, self._selection)
+
+    @classmethod
+    def PerKey(cls, **options: Any) -> Self:  # noqa: N802
+        """In: `(key, Itemset)`, as `MREclat.PerKey` gives them. Out: `(key, rule)`."""
+        transform = cls(**options)
+        transform.label, transform._keyed = "AssociationRules.PerKey", True
+        return transform
 
     def expand(self, itemsets: beam.PCollection) -> beam.PCollection:
+        row_type, settings = rule_row_type(self._options.extra_measures), (self._options, self._selection)
+        if self._keyed:
+            key_type, _ = trivial_inference.key_value_types(itemsets.element_type)
+            find = beam.FlatMap(_keyed_rules, *settings).with_output_types(beam.typehints.KV[key_type, row_type])
+            return itemsets | ByKeyAndWindow(keyed=True) | "Find" >> find
+        if is_windowed(itemsets):
+            return itemsets | ByKeyAndWindow() | "Find" >> beam.FlatMap(_rules, *settings).with_output_types(row_type)
         batches, vocabulary = itemsets | RankItemsets()
         rules = (((batches,), vocabulary) | self._find).batches
-        return rules | "ToRows" >> beam.FlatMap(each_in).with_output_types(rule_row_type(self._options.extra_measures))
+        return rules | "ToRows" >> beam.FlatMap(each_in).with_output_types(row_type)
+
+
+def _rules(keyed: Any, options: Any, selection: Any) -> Iterator[Any]:
+    batch, vocabulary = ranked_here(list(keyed[1]))
+    with progress.unreported():
+        found, summary = find_rules([batch], vocabulary, options, selection, Cancellation())
+    progress.RULES.report(found=summary["rules"])
+    for rules in found:
+        yield from rules
+
+
+def _keyed_rules(keyed: Any, options: Any, selection: Any) -> Iterator[Any]:
+    yield from ((keyed[0], rule) for rule in _rules(keyed, options, selection))
 
 
 class FoundRules(NamedTuple):

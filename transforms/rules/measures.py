@@ -18,7 +18,7 @@ class Counts(NamedTuple):
     both: np.ndarray
     left: np.ndarray
     right: np.ndarray
-    baskets: int
+    baskets: int | np.ndarray
 
     @property
     def excess(self) -> np.ndarray:
@@ -49,7 +49,9 @@ def _lift(c: Counts) -> np.ndarray:
     above, below = _times(c.both, c.baskets), _times(c.left, c.right)
     lifts = above / below
     for row in np.flatnonzero((np.maximum(above, below) >= _EXACT_IN_A_DOUBLE) & (below > 0)):
-        lifts[row] = int(c.both[row]) * int(c.baskets) / (int(c.left[row]) * int(c.right[row]))
+        lifts[row] = (
+            int(c.both[row]) * int(np.broadcast_to(c.baskets, len(lifts))[row]) / (int(c.left[row]) * int(c.right[row]))
+        )
     return lifts
 
 
@@ -62,16 +64,16 @@ def _p_value(c: Counts) -> np.ndarray:
     """Fisher's one-sided exact test: the chance of at least this much overlap, were the sides independent."""
     from scipy.stats import hypergeom
 
-    distinct, inverse = np.unique(np.column_stack([c.both, c.left, c.right]), axis=0, return_inverse=True)
-    both, left, right = distinct.T
-    return np.minimum(hypergeom.sf(both - 1, c.baskets, left, right), 1)[inverse.ravel()]
+    distinct, inverse = np.unique(np.column_stack(np.broadcast_arrays(*c)), axis=0, return_inverse=True)
+    both, left, right, baskets = distinct.T
+    return np.minimum(hypergeom.sf(both - 1, baskets, left, right), 1)[inverse.ravel()]
 
 
 STANDARD_MEASURES: dict[str, Callable[[Counts], np.ndarray]] = {
     "support": lambda c: c.both / c.baskets,
     "confidence": lambda c: c.both / c.left,
     "lift": _lift,
-    "leverage": lambda c: c.excess / float(c.baskets**2),
+    "leverage": lambda c: c.excess / np.square(c.baskets, dtype=float),
     "conviction": _conviction,
 }
 EXTRA_MEASURES: dict[str, Callable[[Counts], np.ndarray]] = {

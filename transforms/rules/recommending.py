@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.counting.blocks import AsBlocks, BlockSource
+from transforms.counting.blocks import AsBlocks, Block, BlockSource
 from transforms.kernels.rule_trie import best_rules
 from transforms.option_types import one_of, option
-from transforms.results.tables import ITEM, ITEMS, ResultBatch, RowOrder, Table, plain
+from transforms.results.tables import ITEM, ITEMS, ArrowBatch, ResultBatch, RowOrder, Table, plain, with_segments
 from transforms.rules.options import RecommendOptions
-from transforms.rules.rule_index import RULE_COLUMNS, CodedRules, RuleIndex
+from transforms.rules.rule_index import RULE_COLUMNS, CodedRules, RuleIndex, SegmentIndexes, coded_by_segment
 from transforms.runtime import progress
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import BatchRows, Gather, each_in
+from transforms.runtime.elements import BatchRows, Gather, is_windowed, require_batch
 
 _MOST_ROWS_PER_BATCH = 1 << 18
 
@@ -102,6 +102,8 @@ class Recommend(beam.PTransform):
 
     `rules` are rows as `AssociationRules` gives them, of which those with one consequent are used. Every worker holds
     their index. A basket that has no key is labelled with its items, as a JSON list.
+
+    The baskets may be unbounded or in windows. Each is then served as it comes, and keeps its time and its window.
     """
 
     def __init__(self, rules: beam.PCollection, *, top_n: int | None = None) -> None:
@@ -109,13 +111,28 @@ class Recommend(beam.PTransform):
         self._rules, self._ranking = rules, ListOptions.among({"top_n": top_n})
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Recommendation]:
+        require_batch(self._rules)
         index = self._rules | BatchRows(plain(RULE_COLUMNS)) | IndexRules()
+        if is_windowed(baskets) or not baskets.is_bounded:
+            serve = beam.FlatMap(_serve, beam.pvalue.AsSingleton(index), self._ranking)
+            return baskets | "Serve" >> serve.with_output_types(Recommendation)
         batches, _ = baskets | RecommendBatches(index, self._ranking)
-        return batches | "ToRows" >> beam.FlatMap(each_in).with_output_types(Recommendation)
+        return batches | "ToRows" >> beam.FlatMap(_rows).with_output_types(Recommendation)
+
+
+def _rows(batch: ResultBatch) -> Iterator[Any]:
+    yield from map(Recommendation, *[*batch.columns()][-len(Recommendation._fields) :])
+
+
+def _serve(basket: Any, indexes: SegmentIndexes, ranking: ListOptions) -> Iterator[Any]:
+    source = basket if isinstance(basket, BlockSource) else Block.of([basket])
+    for batch in recommend(source, indexes.of_segment(None), ranking, Counter()):
+        progress.RECOMMENDING.report(found=len(batch))
+        yield from batch
 
 
 class IndexRules(beam.PTransform):
-    """In: Arrow batches that have `RULE_COLUMNS`. Out: one `RuleIndex`.
+    """In: Arrow batches that have `RULE_COLUMNS`. Out: one `SegmentIndexes`.
 
     `supports` has dicts from item to support, which between them hold the popular items.
     """
@@ -124,13 +141,13 @@ class IndexRules(beam.PTransform):
         super().__init__()
         self._supports = () if supports is None else (supports,)
 
-    def expand(self, rules: beam.PCollection) -> beam.PCollection[RuleIndex]:
-        coded = rules | "Code" >> beam.Map(CodedRules.of).with_output_types(CodedRules)
-        return (coded, *self._supports) | "Sort" >> Gather(RuleIndex.of, RuleIndex)
+    def expand(self, rules: beam.PCollection) -> beam.PCollection[SegmentIndexes]:
+        coded = rules | "Code" >> beam.FlatMap(coded_by_segment).with_output_types(tuple[Any, CodedRules])
+        return (coded, *self._supports) | "Sort" >> Gather(SegmentIndexes.of, SegmentIndexes)
 
 
 class RecommendBatches(beam.PTransform):
-    """In: baskets or blocks. Out: `RecommendationBatch`, and the tallies of baskets that `coverage_of` adds up."""
+    """In: baskets or blocks. Out: batches of recommendations, and the tallies of baskets that `coverage_of` adds up."""
 
     def __init__(self, index: beam.PCollection, ranking: ListOptions) -> None:
         super().__init__()
@@ -139,15 +156,21 @@ class RecommendBatches(beam.PTransform):
     def expand(self, baskets: beam.PCollection) -> Any:
         search = beam.FlatMap(_recommend, beam.pvalue.AsSingleton(self._index), self._ranking)
         found = baskets | AsBlocks(keyed=True) | "Search" >> search.with_outputs("tallies", main="batches")
-        found.batches.element_type = RecommendationBatch
+        found.batches.element_type = ResultBatch
         return found.batches, found.tallies
 
 
-def _recommend(source: BlockSource, index: RuleIndex, ranking: ListOptions) -> Iterator[Any]:
-    tally = Counter[str]()
-    for batch in recommend(source, index, ranking, tally):
-        progress.RECOMMENDING.report(found=len(batch))
-        yield batch
+def _recommend(source: BlockSource, indexes: SegmentIndexes, ranking: ListOptions) -> Iterator[Any]:
+    tally, segmented = Counter[str](), []
+    for segment, baskets, index in indexes.with_baskets(source):
+        for batch in recommend(baskets, index, ranking, tally):
+            progress.RECOMMENDING.report(found=len(batch))
+            if segment is None:
+                yield batch
+            else:
+                segmented.append(with_segments(batch.to_arrow(), segment))
+    if segmented:
+        yield ArrowBatch(pa.concat_batches(segmented))
     yield beam.pvalue.TaggedOutput("tallies", dict(tally))
 
 

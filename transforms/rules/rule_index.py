@@ -1,7 +1,8 @@
 """The rules that recommend items, in the compact and sorted form that every worker holds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms import text
+from transforms.counting.blocks import Block, BlockSource
 from transforms.errors import UserError
-from transforms.kernels.arrays import Lists
+from transforms.kernels.arrays import Lists, members_of
 from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.formatting import sorted_lists
 from transforms.kernels.rule_trie import RuleTrie, lexical_order
-from transforms.results.tables import ITEMS, coded_lists
+from transforms.results.tables import ITEMS, SEGMENT, coded_lists, plain
 from transforms.runtime.coding import batch_element
 
 RULE_COLUMNS = pa.schema({"antecedent": ITEMS, "consequent": ITEMS, "confidence": pa.float64(), "lift": pa.float64()})
@@ -85,7 +87,7 @@ class RuleIndex:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @cached_property
     def dictionary(self) -> Dictionary:
@@ -97,6 +99,53 @@ class RuleIndex:
         flags = np.zeros(len(self.names), np.bool_)
         flags[self.antecedents.values] = flags[self.trie.consequents[: len(self.trie.rules)]] = True
         return flags
+
+
+@batch_element
+@dataclass(frozen=True, eq=False)
+class SegmentIndexes:
+    """The rules and the popular items of each segment, or under None those of every segment."""
+
+    rules: dict[str | None, list[CodedRules]]
+    supports: dict[str | None, dict[str, float]]
+    built: dict[str | None, RuleIndex] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parts: Sequence[tuple[str | None, CodedRules]], supports: Sequence[Mapping[str, float]] = ()) -> Self:
+        """A popular item of a segment has a `qualified` name."""
+        indexes = cls(defaultdict(list), defaultdict(dict))
+        for segment, rules in parts:
+            indexes.rules[segment].append(rules)
+        for name, support in (entry for part in supports for entry in part.items()):
+            segment, mark, item = name.rpartition("\0")
+            indexes.supports[segment if mark else None][item] = support
+        if {*indexes.rules, *indexes.supports} <= {None}:  # Sorted once, and not by each worker.
+            return cls({}, {}, {None: indexes.of_segment(None)})
+        return indexes
+
+    def of_segment(self, segment: str | None) -> RuleIndex:
+        segment = None if None in self.built else segment
+        if segment not in self.built:
+            self.built[segment] = RuleIndex.of(self.rules.get(segment, []), [self.supports.get(segment, {})])
+        return self.built[segment]
+
+    def with_baskets(self, source: BlockSource) -> Iterator[tuple[str | None, BlockSource, RuleIndex]]:
+        """Each segment of the baskets, with its baskets and its index."""
+        parts = source.by_segment() if isinstance(source, Block) else [(None, source)]
+        return ((segment, baskets, self.of_segment(segment)) for segment, baskets in parts)
+
+
+def coded_by_segment(batch: pa.RecordBatch) -> Iterator[tuple[str | None, CodedRules]]:
+    if SEGMENT not in batch.schema.names:
+        yield None, CodedRules.of(batch)
+        return
+    coded = pc.dictionary_encode(batch[SEGMENT])
+    for segment, rows in zip(
+        coded.dictionary, members_of(np.asarray(coded.indices), len(coded.dictionary)), strict=True
+    ):
+        if len(rows):
+            own = batch.take(rows)
+            yield segment.as_py(), CodedRules.of(own.cast(plain(own.schema)))  # The batch's dictionaries are large.
 
 
 def _joined(parts: list[np.ndarray], kind: type) -> np.ndarray:

@@ -14,10 +14,10 @@ from transforms.errors import UserError
 from transforms.kernels.redundancy import redundant
 from transforms.kernels.rules import SPLITS_PER_BATCH, MissingSubsetError, RuleFinder, Rules, Sides
 from transforms.kernels.set_index import LONGEST_SET, SetIndex, find_sets
-from transforms.options import MOST_RESULTS, Selection
+from transforms.options import MOST_RESULTS, Selection, TooManyResultsError
 from transforms.results.found import Summary
 from transforms.results.itemsets import ItemsetBatch
-from transforms.results.tables import holds_all
+from transforms.results.tables import holds_any
 from transforms.rules import measures
 from transforms.rules.batches import RuleBatch
 from transforms.rules.named_itemsets import lacking_subset
@@ -139,7 +139,7 @@ class RuleSearch:
     def _check_size(self, rules: int, limit: int) -> None:
         if 0 < limit < rules:
             counting = "" if self.selection.count_only else " count them with --count_only,"
-            raise UserError(
+            raise TooManyResultsError(
                 f"There are more than {self.selection.max_results:,} rules, the limit that --max_results sets. Raise "
                 f"--min_confidence or the support, set --max_length or --consequent,{counting} "
                 "or lift the limit with --max_results 0."
@@ -175,11 +175,10 @@ class RuleSearch:
         """Applies the filters that need the consequent's count, or that must not hide a rule from the pruning."""
         options = self.options
         for batch in batches:
-            if self.selection.required:
+            for item in self.selection.required:
+                is_item = batch.vocabulary.is_among(text.strings([item]))
                 left, right = batch.rules.antecedents, batch.rules.consequents
-                ranks = batch.vocabulary.ranks_of(self.selection.required)
-                holds = [holds_all(left, [rank]) | holds_all(right, [rank]) for rank in ranks]
-                batch = batch.take(np.flatnonzero(np.all(holds, axis=0)))
+                batch = batch.take(np.flatnonzero(holds_any(left, is_item) | holds_any(right, is_item)))
             if options.min_lift:
                 batch = batch.take(np.flatnonzero(measures.has_lift(batch.counts, options.min_lift)))
             if options.max_p_value is not None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 from apache_beam.typehints.native_type_compatibility import convert_to_beam_type
 
-from transforms.runtime.elements import at_bundle_end
+from transforms.runtime.elements import in_window, is_windowed
 
 _NOTES = "notes"
 
@@ -43,15 +43,30 @@ class Accumulate(beam.DoFn):
             yield from self.flush()
 
     def finish_bundle(self) -> Iterator[Any]:
-        yield from map(at_bundle_end, self.flush())
+        yield from map(in_window, self.flush())
 
     def flush(self) -> Iterable[Any]:
         held, self._held = self._held, None
         return () if held is None else held.flush()
 
 
+class _AccumulateByWindow(Accumulate):
+    """Flushes when the window changes, so it holds one accumulator however many windows a bundle has."""
+
+    _window: Any = None
+
+    def process(self, element: Any, window: Any = beam.DoFn.WindowParam, *arguments: Any) -> Iterator[Any]:
+        if window != self._window:
+            yield from self.finish_bundle()
+            self._window = window
+        yield from super().process(element, *arguments)
+
+    def finish_bundle(self) -> Iterator[Any]:
+        yield from (in_window(output, self._window) for output in self.flush())
+
+
 def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> "Accumulating":
-    return Accumulating(beam.ParDo(Accumulate(make), *arguments), output_type)
+    return Accumulating(make, output_type, arguments)
 
 
 def note(value: Any) -> Any:
@@ -76,19 +91,22 @@ class WithNotes(NamedTuple):
 
 
 class Accumulating(beam.PTransform):
-    def __init__(self, step: beam.ParDo, output_type: Any, note_type: Any = None) -> None:
+    def __init__(
+        self, make: Callable[..., Accumulator], output_type: Any, arguments: tuple[Any, ...], note_type: Any = None
+    ) -> None:
         super().__init__("Accumulate")
-        self._step, self._output_type, self._note_type = step, output_type, note_type
+        self._make, self._output_type, self._arguments, self._note_type = make, output_type, arguments, note_type
 
     def with_notes(self, note_type: Any = Any) -> "Accumulating":
         """Makes the output a `WithNotes`."""
-        return Accumulating(self._step, self._output_type, note_type)
+        return Accumulating(self._make, self._output_type, self._arguments, note_type)
 
     def expand(self, elements: beam.PCollection) -> Any:
+        step = beam.ParDo((_AccumulateByWindow if is_windowed(elements) else Accumulate)(self._make), *self._arguments)
         # As hints on the step, --runtime_type_check would test the types against the windowed values that end a bundle.
         if self._note_type is None:
-            return _typed(elements | self._step, self._output_type)
-        outputs = elements | self._step.with_outputs(_NOTES, main="main")
+            return _typed(elements | step, self._output_type)
+        outputs = elements | step.with_outputs(_NOTES, main="main")
         return WithNotes(_typed(outputs.main, self._output_type), _typed(outputs[_NOTES], self._note_type))
 
 

@@ -7,18 +7,26 @@ from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
-from apache_beam.transforms.window import GlobalWindows
+from apache_beam.transforms.trigger import AfterWatermark, DefaultTrigger
+from apache_beam.transforms.window import GlobalWindow, GlobalWindows
+from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.errors import UserError, printable
 
 _ROWS_PER_BATCH = 1 << 16
 
 
-def at_bundle_end(value: Any) -> Any:
-    """What `finish_bundle` must yield in place of a plain or tagged value."""
+def in_window(value: Any, window: Any = GlobalWindow()) -> Any:  # noqa: B008
+    """What a step must yield in place of a plain or tagged value that is not for the element at hand."""
     if isinstance(value, beam.pvalue.TaggedOutput):
-        return beam.pvalue.TaggedOutput(value.tag, at_bundle_end(value.value))
-    return GlobalWindows.windowed_value(value)
+        return beam.pvalue.TaggedOutput(value.tag, in_window(value.value, window))
+    if isinstance(window, GlobalWindow):
+        return GlobalWindows.windowed_value(value)
+    return WindowedValue(value, window.max_timestamp(), [window])
+
+
+def is_windowed(pcoll: beam.PCollection) -> bool:
+    return not isinstance(pcoll.windowing.windowfn, GlobalWindows)
 
 
 def apart(pcoll: beam.PCollection, label: str) -> beam.PCollection:
@@ -39,12 +47,48 @@ def _itself(element: Any) -> Any:
     return element
 
 
-def require_batch(pcoll: beam.PCollection) -> None:
-    if not pcoll.is_bounded or not isinstance(pcoll.windowing.windowfn, GlobalWindows):
+def require_batch(pcoll: beam.PCollection, *, in_windows: bool = False) -> None:
+    """For steps that meet through side inputs. With `in_windows`, they work within each window that never merges."""
+    if not pcoll.is_bounded or (is_windowed(pcoll) and (not in_windows or pcoll.windowing.windowfn.is_merging())):
         raise UserError(
-            "Mining needs all baskets at once, but this PCollection is unbounded or windowed. Read a bounded source, "
-            "and apply beam.WindowInto(GlobalWindows()) first if it has windows."
+            "This step needs all its input at once, but the PCollection is unbounded or windowed. Read a bounded "
+            "source, and apply beam.WindowInto(GlobalWindows()) first if it has windows. MREclat, Apriori, ToBaskets "
+            "and AssociationRules work in windows."
         )
+    require_one_firing(pcoll)
+
+
+def require_one_firing(pcoll: beam.PCollection) -> None:
+    """A window that fires again would give a second result, for a part of its baskets or for all of them again."""
+    windowing, trigger = pcoll.windowing, pcoll.windowing.triggerfn
+    if not pcoll.is_bounded and not is_windowed(pcoll):
+        raise UserError("This PCollection is unbounded, so its one window never ends. Apply beam.WindowInto first.")
+    is_on_time = trigger in (DefaultTrigger(), AfterWatermark())
+    if not is_on_time or (windowing.allowed_lateness > 0 and not pcoll.is_bounded):
+        raise UserError(
+            "A window must fire once, when it ends, since counts over a part of its baskets would be wrong. Give "
+            "beam.WindowInto no trigger and no allowed_lateness. To wait for late data, hold back the watermark."
+        )
+
+
+class ByKeyAndWindow(beam.PTransform):
+    """Out: `(key, values)` once for each window. Unless the elements are `keyed`, they all have the key 0."""
+
+    def __init__(self, *, keyed: bool = False) -> None:
+        super().__init__()
+        self._keyed = keyed
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        require_one_firing(elements)
+        if not self._keyed:
+            elements |= "OneKey" >> beam.Map(_with_one_key).with_output_types(
+                beam.typehints.KV[int, elements.element_type or Any]
+            )
+        return elements | beam.GroupByKey()
+
+
+def _with_one_key(element: Any) -> Any:
+    return 0, element
 
 
 class BatchRows(beam.PTransform):
@@ -56,10 +100,10 @@ class BatchRows(beam.PTransform):
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection:
         batches = rows | beam.BatchElements(_ROWS_PER_BATCH, _ROWS_PER_BATCH, record_metrics=False)
-        return batches | beam.Map(_as_columns, self._schema)
+        return batches | beam.Map(as_columns, self._schema)
 
 
-def _as_columns(rows: Any, schema: pa.Schema) -> Any:
+def as_columns(rows: Any, schema: pa.Schema) -> Any:
     getter = operator.itemgetter if isinstance(rows[0], Mapping) else operator.attrgetter
     try:
         columns = pa.record_batch([list(map(getter(name), rows)) for name in schema.names], schema)
@@ -76,7 +120,8 @@ def _as_columns(rows: Any, schema: pa.Schema) -> Any:
 class Gather(beam.PTransform):
     """Calls `function` once, with a list for each of a tuple of inputs. They are small, and may be empty.
 
-    An input is a PCollection, or a tuple of them whose elements make one list.
+    An input is a PCollection, or a tuple of them whose elements make one list. In windows, it is called once for each
+    window in which an input has an element.
     """
 
     def __init__(self, function: Callable[..., Any], output_type: Any) -> None:
@@ -87,9 +132,18 @@ class Gather(beam.PTransform):
         parts = [one if isinstance(one, tuple) else (one,) for one in inputs]
         every = [*chain.from_iterable(parts)]
         call = beam.Map(_call, self._function, [*map(len, parts)], *map(beam.pvalue.AsList, every))
-        return every[0].pipeline | beam.Impulse() | "Call" >> call.with_output_types(self._output_type)
+        if is_windowed(every[0]):
+            signs = [part | f"Sign{number}" >> beam.Map(_sign) for number, part in enumerate(every)]
+            start = signs | beam.Flatten() | beam.GroupByKey()
+        else:
+            start = every[0].pipeline | beam.Impulse()
+        return start | "Call" >> call.with_output_types(self._output_type)
 
 
-def _call(_: bytes, function: Any, sizes: Any, *lists: Any) -> Any:
+def _sign(_: Any) -> tuple[int, int]:
+    return 0, 0
+
+
+def _call(_: Any, function: Any, sizes: Any, *lists: Any) -> Any:
     remaining = iter(lists)
     return function(*([*chain.from_iterable(islice(remaining, size))] for size in sizes))

@@ -36,6 +36,7 @@ GROUPING = Stage("Grouping rows")
 COUNTING_ITEMS = Stage("Counting items")
 COUNTING_PAIRS = Stage("Counting pairs")
 PLANNING = Stage("Planning")
+SEGMENTING = Stage("Sorting into segments")
 SAMPLING = Stage("Sampling")
 PROPOSING = Stage("Mining the sample", "proposal")
 VERIFYING = Stage("Verifying")
@@ -73,9 +74,13 @@ def listening(listener: Listener) -> Iterator[None]:
         _listeners.remove(listener)
 
 
+def is_reported() -> bool:
+    return not _is_muted.get()
+
+
 @contextlib.contextmanager
 def unreported() -> Iterator[None]:
-    """For a search inside a step, whose stages are not the job's."""
+    """For a search inside a step, whose stages and warnings are not the job's."""
     token = _is_muted.set(True)
     try:
         yield

@@ -16,6 +16,7 @@ from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.options import Selection, Threshold, TooManyResultsError
+from transforms.query import Query
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, note
 from transforms.runtime.coding import batch_element
@@ -100,7 +101,9 @@ class Sampling:
         threshold = Threshold(min_count=max(least, LEAST_COUNT - 1))
         try:
             with progress.unreported():
-                return core.mine(blocks, threshold, replace(self.selection, count_only=True)).summary["min_count"]
+                return core.mine(blocks, Query(threshold, replace(self.selection, count_only=True))).summary[
+                    "min_count"
+                ]
         except TooManyResultsError:
             return 0
 

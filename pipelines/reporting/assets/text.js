@@ -1,4 +1,3 @@
-"use strict";
 // Numbers and items as text. An item reaches the page only as a text node, or through `forPlotly`.
 
 const formatter = (options) => new Intl.NumberFormat("en-US", options).format;

@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 from transforms import text
 from transforms.counting.blocks import BlockSource
 from transforms.counting.nearest import nearest_advice, nearest_item
-from transforms.counting.vocabulary import Vocabulary
+from transforms.counting.vocabulary import ItemNames
 from transforms.errors import quoted
 from transforms.io.item_edits import ItemEdits
 from transforms.io.tabular.rows import listed
 from transforms.kernels.dictionary import Dictionary
 from transforms.rules.options import are_of_column
-from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.accumulating import Accumulator, accumulate
+from transforms.runtime.elements import Gather
 
 NUMERIC_COLUMNS = "numeric_columns"
 _MOST_ITEMS_NAMED = 5
@@ -38,42 +39,35 @@ class WarnOfAbsentExclusions(beam.PTransform):
         self._edits = edits
 
     def expand(self, blocks: beam.PCollection[BlockSource]) -> beam.PCollection:
-        return (
-            blocks | "Look" >> beam.ParDo(_LookForExcluded(), self._edits).with_output_types(Any),
-        ) | "Warn" >> Gather(_warn_absent, dict)
+        bundles = blocks | "Look" >> accumulate(_ExclusionFinder, Any, self._edits)
+        return (bundles,) | "Warn" >> Gather(_warn_absent, dict)
 
 
-class _LookForExcluded(beam.DoFn):
+class _ExclusionFinder(Accumulator):
     """Gives the excluded items that a bundle lacks, and names that are close to them."""
 
-    def start_bundle(self) -> None:
-        self._absent: list[str] | None = None
-        self._near: set[str] = set()
+    def __init__(self, edits: ItemEdits) -> None:
+        self._edits, self._absent, self._near = edits, edits.excluded.to_pylist(), set[str]()
         self._seen, self._names = Dictionary(), list[pa.Array]()
 
-    def process(self, source: BlockSource, edits: ItemEdits) -> None:
-        if self._absent is None:
-            self._absent = edits.excluded.to_pylist()
+    def add(self, source: BlockSource) -> None:
         if not self._absent:
             return
         known = len(self._seen)
         source.coded_by(self._seen.add)
-        self._names.append(new := edits.renamed(text.to_arrow(self._seen.texts)[known:]))
+        self._names.append(new := self._edits.renamed(text.to_arrow(self._seen.texts)[known:]))
         absent = text.strings(self._absent)
         self._absent = absent.filter(pc.invert(pc.is_in(absent, new))).to_pylist()
         if len(self._seen) > _MOST_NAMES_HELD:
             self._keep_nearest()
 
-    def finish_bundle(self) -> Iterator[Any]:
-        if self._absent is not None:
-            self._keep_nearest()
-            yield at_bundle_end((self._absent, sorted(self._near)))
+    def flush(self) -> Iterator[Any]:
+        self._keep_nearest()
+        yield self._absent, sorted(self._near)
 
     def _keep_nearest(self) -> None:
         names = pa.concat_arrays([text.strings([]), *self._names])
-        self._near.update(
-            filter(None, (nearest_item(item, names) for item in (self._absent or [])[:_MOST_ITEMS_NAMED]))
-        )
+        self._near.update(filter(None, (nearest_item(item, names) for item in self._absent[:_MOST_ITEMS_NAMED])))
         self._seen, self._names = Dictionary(), []
 
 
@@ -102,10 +96,8 @@ class WarnOfColumns(beam.PTransform):
         return tuple(inputs) | Gather(partial(warn_of_columns, self._consequent_columns), dict)
 
 
-def warn_of_columns(
-    consequent_columns: Sequence[str], vocabularies: list[Vocabulary], *parts: list[Any]
-) -> dict[str, Any]:
-    names = vocabularies[0].names
+def warn_of_columns(consequent_columns: Sequence[str], frequent: list[ItemNames], *parts: list[Any]) -> dict[str, Any]:
+    names = frequent[0].names
     numeric = [column for part in parts for summary in part for column in summary.get(NUMERIC_COLUMNS, ())]
     if barren := [column for column in numeric if not are_of_column(names, column).any()]:
         _log.warning(

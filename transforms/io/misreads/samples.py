@@ -113,7 +113,7 @@ def sample_of(rows: Rows, options: LayoutOptions, ends_file: bool) -> Sample | N
         ]
     else:
         item_cells = _loose_texts(chosen, [*columns])
-    named = {rows.position(name) for name in (*options.basket_column, *options.ignore_column) if rows.has(name)}
+    named = {rows.position(name) for name in options.columns_without_items if rows.has(name)}
     if options.shape == "baskets" and options.item_column and rows.names[0]:
         named |= set() if folded(rows.names)[0] in folded(options.item_column) else {0}
     labels = {

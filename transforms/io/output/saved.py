@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, Self
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,8 +16,8 @@ from transforms.io import storage
 from transforms.io.output import swapping
 from transforms.io.output.formats import CELL_START
 from transforms.io.output.result_folder import FORMAT_VERSION
-from transforms.results.tables import ITEM, ITEMS, Table, plain
-from transforms.rules.measures import Counts, measure
+from transforms.results.tables import ITEM, ITEMS, Table, baskets_behind, plain
+from transforms.rules.measures import EXTRA_MEASURES, STANDARD_MEASURES, Counts, measure
 from transforms.runtime import progress
 from transforms.runtime.shuffling import GroupBySlot
 
@@ -128,11 +129,13 @@ def _read_json_lines(stream: BinaryIO, schema: pa.Schema, baskets: int) -> Itera
     for batch in _parse_json(stream, schema):
         for number, column in enumerate(batch.columns):
             if column.null_count:
-                both, left, right = (
-                    batch[name].to_numpy() for name in ("count", "antecedent_count", "consequent_count")
-                )
-                name = schema.names[number]
-                batch = batch.set_column(number, name, pa.array(measure(name, Counts(both, left, right, baskets))))
+                name, values = schema.names[number], np.full(len(batch), np.nan)
+                if "antecedent_count" in schema.names and name in STANDARD_MEASURES | EXTRA_MEASURES:
+                    both, left, right = (
+                        batch[f"{side}count"].to_numpy() for side in ("", "antecedent_", "consequent_")
+                    )
+                    values = measure(name, Counts(both, left, right, baskets_behind(batch, baskets)))
+                batch = batch.set_column(number, name, pc.coalesce(column, pa.array(values)))
         yield batch
 
 

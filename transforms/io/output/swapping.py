@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from transforms.errors import UserError
 from transforms.io import storage
 
-TABLES = ("itemsets", "rules", "recommendations")
+TABLES = ("itemsets", "rules", "recommendations", "segments")
 STAGING = "_staging"
 TIME_DIGITS = 14
 

@@ -88,7 +88,7 @@ def _named_columns(header: Header, options: LayoutOptions, origin: str) -> list[
 
     Beside `--item_column`, the first column is read too, since it may mark a row of totals.
     """
-    names = [*options.value_columns, *options.ignore_column]
+    names = [*options.context_columns, *options.ignore_column]
     known = set(folded(header.names)) if names else set()
     named = {position_of(name, header.names, origin) for name in names if folded([name])[0] in known}
     return sorted(named | {0} if options.item_column else named)

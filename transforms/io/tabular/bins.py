@@ -64,7 +64,7 @@ def range_counts(values: Iterable[str]) -> dict[str, int]:
     return {column_in(one): int(one.rpartition("=")[2]) for one in values}
 
 
-def numbers_in(rows: Rows, position: int, missing: Sequence[str]) -> np.ndarray:
+def numbers_in(rows: Rows, position: int, missing: Sequence[str], option: str = "--cut or --quantiles") -> np.ndarray:
     """NaN stands for an empty cell."""
     column = rows.single_values(position)
     if (pa.types.is_integer(column.type) or column.type == pa.float64()) and not missing:
@@ -74,7 +74,7 @@ def numbers_in(rows: Rows, position: int, missing: Sequence[str]) -> np.ndarray:
     numbers = cells.floats(cells.numerals(texts, rows.decimal_comma))
     if (unread := (np.isnan(numbers) & cells.flags(pc.not_equal(texts, "")))[codes]).any():
         advice = "Write it in that form, or give its text to --missing if it stands for no value."
-        rows.refuse_cell(unread.argmax(), position, f"but --cut and --quantiles need a number such as 1234.5. {advice}")
+        rows.refuse_cell(unread.argmax(), position, f"but {option} needs a number such as 1234.5. {advice}")
     return numbers[codes]
 
 

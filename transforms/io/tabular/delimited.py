@@ -144,7 +144,7 @@ class DelimitedRows(RowSource):
 
 def _refuse_damage_in_use(rows: Rows, lines: Lines, options: InputOptions) -> None:
     """In `rows`, each damaged byte of `lines` is a zero."""
-    unused = set(folded(rows.names if rows.loose else options.ignore_column)) - set(folded(options.value_columns))
+    unused = set(folded(rows.names if rows.loose else options.ignore_column)) - set(folded(options.context_columns))
     used = [rows.batch.column(at) for at, name in enumerate(folded(rows.names)) if name not in unused]
     damaged = [np.empty(0, int), *(np.flatnonzero(cells.flags(pc.match_substring(column, "\0"))) for column in used)]
     if loose := rows.loose:

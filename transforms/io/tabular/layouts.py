@@ -67,7 +67,7 @@ def item_columns(rows: Rows, options: LayoutOptions) -> dict[int, str]:
     if options.item_column:
         header = rows.names if rows.loose is None else header
         return {position_of(name, header, rows.origin): name for name in options.item_column}
-    left_out = [*options.basket_column, *options.ignore_column]
+    left_out = options.columns_without_items
     if rows.loose is None:
         skipped = {*map(rows.position, left_out)}
     else:  # The reader has checked the names, and those that the header lacks are a folder's.

@@ -2,22 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from transforms import text
-from transforms.counting.blocks import Block, codes_of
+from transforms.counting.blocks import Block, codes_of, compact
 from transforms.io.tabular.keys import Keys
 from transforms.io.tabular.layouts import RowItems
+from transforms.io.tabular.row_context import Coded
 from transforms.kernels.arrays import Lists, Texts
 from transforms.kernels.baskets import TALLY, count_baskets, recode, without_absent
 from transforms.kernels.dictionary import Dictionary, buckets_of
-from transforms.kernels.grouping import NOT_A_NUMBER, dealt, numbered, shards_of
+from transforms.kernels.grouping import NOT_A_NUMBER, dealt, distinct_pairs, numbered, shards_of
 from transforms.runtime.coding import shuffled_element
 
 # With this many, a shard's table of keys stays in the processor's cache up to tens of millions of rows.
@@ -28,30 +29,33 @@ _LEAST_BYTES_PER_PART = 1 << 16  # With very many shards, more is held, since ea
 _CELLS_PER_BLOCK = 1 << 20
 _NO_ITEM = text.strings([""])
 
+_Columns = dict[str, np.ndarray]  # By the names of the fields of `KeyedItems`.
+
 
 def shard_count(workers: int, size: float = 0) -> int:
     """For rows that take `size` bytes as text."""
     return workers * max(4, math.ceil(max(_LEAST_SHARDS, size / _ROW_BYTES_PER_SHARD) / workers))
 
 
+class _Column(NamedTuple):
+    """Row `i` has `names[codes[i]]`. All shards share the names."""
+
+    codes: np.ndarray
+    names: Texts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Column, compact(self.codes, self.names)
+
+
 @shuffled_element
 @dataclass(frozen=True, eq=False)
 class KeyedItems:
-    """Row `i` puts `names[items[i]]` into the basket `keys[i]`, which are all numbers or all text."""
+    """Row `i` puts an item into the basket of its key and its segment. The keys are all numbers or all text."""
 
     keys: np.ndarray | pa.Array
-    items: np.ndarray
-    names: Texts
-
-    def compact(self) -> tuple[np.ndarray, Texts]:
-        """The items and the names. All shards share the names, so a long list is cut down to those in use."""
-        if self.names.size <= len(self.items):
-            return self.items, self.names
-        used, items = np.unique(self.items, return_inverse=True)
-        return items.astype(self.items.dtype), text.from_arrow(text.to_arrow(self.names).take(used))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return KeyedItems, (self.keys, *self.compact())
+    items: _Column
+    segments: _Column | None = None
+    amounts: np.ndarray | None = None
 
 
 class Dealer:
@@ -63,53 +67,71 @@ class Dealer:
         self._clear()
 
     def _clear(self) -> None:
-        self._names, self._bytes = Dictionary(), 0
-        self._by_number: list[tuple[np.ndarray, np.ndarray]] = []
-        self._by_text: list[tuple[pa.Array, np.ndarray]] = []
+        self._names, self._bytes = {"items": Dictionary(), "segments": Dictionary()}, 0
+        self._by_number: list[tuple[np.ndarray, _Columns]] = []
+        self._by_text: list[tuple[pa.Array, _Columns]] = []
 
     @property
     def is_full(self) -> bool:
-        return self._bytes + len(self._names.texts.data) >= self._most_bytes
+        return self._bytes + len(self._names["items"].texts.data) >= self._most_bytes
 
-    def add(self, keys: Keys, found: RowItems) -> None:
+    def add(self, keys: Keys, found: RowItems, segments: Coded | None, amounts: np.ndarray | None) -> None:
         numbers, texts = keys
-        codes = self._names.add(*text.from_arrow(found.names).spans)
-        items: np.ndarray = np.empty(len(found.codes), _code_type(self._names))
-        recode(found.codes, codes, items)
+        columns = {"segments": self._recoded("segments", *segments)} if segments else {}
+        columns |= {} if amounts is None else {"amounts": amounts}
+        items = self._recoded("items", found.codes, found.names)
         if found.lengths is not None:
             # A row with no item still makes its key a basket.
             empty = np.flatnonzero(found.lengths == 0)
             rows = np.concatenate([np.arange(len(numbers)).repeat(found.lengths), empty])
-            items = np.concatenate([items, self._names.add(*text.from_arrow(_NO_ITEM).spans).repeat(len(empty))])
-            numbers, texts = numbers[rows], None if texts is None else texts.take(rows)
+            items = np.concatenate([items, self._recoded("items", np.zeros(len(empty), np.int32), _NO_ITEM)])
+            numbers, texts, columns = numbers[rows], None if texts is None else texts.take(rows), _taken(columns, rows)
+        columns["items"] = items
         if texts is not None:
             is_text = numbers == NOT_A_NUMBER
-            self._hold(self._by_text, texts.filter(is_text).cast(pa.large_string()), items[is_text])
-            numbers, items = numbers[~is_text], items[~is_text]
-        self._hold(self._by_number, numbers.astype(np.int32 if numbers.max(initial=0) < 1 << 31 else np.int64), items)
+            self._hold(self._by_text, texts.filter(is_text).cast(pa.large_string()), _taken(columns, is_text))
+            numbers, columns = numbers[~is_text], _taken(columns, ~is_text)
+        self._hold(self._by_number, numbers.astype(np.int32 if numbers.max(initial=0) < 1 << 31 else np.int64), columns)
 
-    def _hold(self, held: list[Any], keys: Any, items: np.ndarray) -> None:
-        if len(items):
-            held.append((keys, items))
-            self._bytes += keys.nbytes + items.nbytes
+    def _recoded(self, column: str, codes: np.ndarray, names: pa.Array) -> np.ndarray:
+        own_codes = self._names[column].add(*text.from_arrow(names).spans)
+        recoded: np.ndarray = np.empty(len(codes), _code_type(self._names[column]))
+        recode(codes, own_codes, recoded)
+        return recoded
+
+    def _hold(self, held: list[Any], keys: Any, columns: _Columns) -> None:
+        if len(keys):
+            held.append((keys, columns))
+            self._bytes += keys.nbytes + sum(column.nbytes for column in columns.values())
 
     def deal(self) -> Iterator[tuple[int, KeyedItems]]:
-        names, by_number, by_text = text.from_arrow(text.to_arrow(self._names.texts)), self._by_number, self._by_text
+        names = {column: text.from_arrow(text.to_arrow(own.texts)) for column, own in self._names.items()}
+        by_number, by_text = self._by_number, self._by_text
         self._clear()
         if by_number:
-            numbers, items = map(np.concatenate, zip(*by_number, strict=True))
-            offsets, (numbers, items) = dealt(shards_of(numbers, self._shards), self._shards, numbers, items)
-            for shard, rows in _filled_shards(offsets):
-                yield shard, KeyedItems(numbers[rows], items[rows], names)
+            numbers = np.concatenate([keys for keys, _ in by_number])
+            yield from self._dealt(shards_of(numbers, self._shards), numbers, by_number, names)
         if by_text:
-            texts, items = (
-                pa.concat_arrays([part[0] for part in by_text]),
-                np.concatenate([part[1] for part in by_text]),
-            )
+            texts = pa.concat_arrays([keys for keys, _ in by_text])
             shards = buckets_of(*text.from_arrow(texts).spans) % self._shards
-            offsets, (order, items) = dealt(shards, self._shards, np.arange(len(items), dtype=np.int32), items)
-            for shard, rows in _filled_shards(offsets):
-                yield shard, KeyedItems(texts.take(order[rows]), items[rows], names)
+            for shard, part in self._dealt(shards, np.arange(len(texts), dtype=np.int32), by_text, names):
+                yield shard, replace(part, keys=texts.take(part.keys))
+
+    def _dealt(
+        self, shards: np.ndarray, keys: np.ndarray, held: list[tuple[Any, _Columns]], names: dict[str, Texts]
+    ) -> Iterator[tuple[int, KeyedItems]]:
+        joined = {name: np.concatenate([columns[name] for _, columns in held]) for name in held[0][1]}
+        offsets, (keys, *ordered) = dealt(shards, self._shards, keys, *joined.values())
+        for shard, rows in _filled_shards(offsets):
+            columns: dict[str, Any] = {
+                name: _Column(column[rows], names[name]) if name in names else column[rows]
+                for name, column in zip(joined, ordered, strict=True)
+            }
+            yield shard, KeyedItems(keys[rows], **columns)
+
+
+def _taken(columns: _Columns, rows: np.ndarray) -> _Columns:
+    return {name: column[rows] for name, column in columns.items()}
 
 
 def _code_type(names: Dictionary) -> type:
@@ -122,31 +144,48 @@ def _filled_shards(offsets: np.ndarray) -> Iterator[tuple[int, slice]]:
 
 def assemble(shard: Iterable[KeyedItems], labelled: bool, tally: Counter[str]) -> Iterator[Block]:
     """The baskets of one shard. Repeated items are added to `tally`."""
-    parts, names, spelled_keys = list(shard), Dictionary(), Dictionary()
-    bounds = np.cumsum([0, *(len(part.items) for part in parts)])
-    keys, items = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int32)
-    for part, (start, stop) in zip(parts, pairwise(bounds), strict=True):
-        own_items, own_names = part.compact()
-        recode(own_items, codes_of(own_names, names.add), items[start:stop])
-        # Keys of text take the negative numbers.
-        is_text = isinstance(part.keys, pa.Array)
-        keys[start:stop] = ~spelled_keys.add(*text.from_arrow(part.keys).spans) if is_text else part.keys
+    parts, names, spelled_keys, segment_names = list(shard), Dictionary(), Dictionary(), Dictionary()
+    if not parts:
+        return
+    # Keys of text take the negative numbers.
+    keys = np.concatenate(
+        [~spelled_keys.add(*text.from_arrow(p.keys).spans) if isinstance(p.keys, pa.Array) else p.keys for p in parts],
+        dtype=np.int64,
+    )
+    items = _joined([part.items for part in parts], lambda texts: codes_of(texts, names.add))
     tids, basket_count = numbered(keys)
-    offsets, (items,) = dealt(tids, basket_count, items)
-    baskets = without_absent(Lists(offsets, items))
+    segments = None
+    if columns := [part.segments for part in parts if part.segments]:
+        tids, _, codes = distinct_pairs(tids, _joined(columns, lambda texts: segment_names.add(*texts.spans)))
+        segments, basket_count = pa.DictionaryArray.from_arrays(codes, text.to_arrow(segment_names.texts)), len(codes)
+    labels = _labels(keys, tids, basket_count, spelled_keys) if labelled else None
 
+    amounts = [part.amounts for part in parts if part.amounts is not None]
+    offsets, (items, *amounts) = dealt(tids, basket_count, items, *([np.concatenate(amounts)] if amounts else []))
+    amounts = [column[items >= 0] for column in amounts]
+    baskets = without_absent(Lists(offsets, items))
     tallies = np.zeros(len(names), TALLY)
     count_baskets(baskets, 0, tallies)
     tally["rows_repeated"] += len(baskets.values) - int(tallies["count"].sum())
 
-    labels = _labels(keys, tids, basket_count, spelled_keys) if labelled else None
     own_names = text.from_arrow(text.to_arrow(names.texts))
-    cells = baskets.offsets + np.arange(basket_count + 1)
-    cuts = np.unique([*np.searchsorted(cells, range(0, cells[-1], _CELLS_PER_BLOCK)), basket_count])
+    sizes = baskets.offsets + np.arange(basket_count + 1)
+    cuts = np.unique([*np.searchsorted(sizes, range(0, sizes[-1], _CELLS_PER_BLOCK)), basket_count])
     for start, stop in pairwise(cuts):
-        offsets = baskets.offsets[start : stop + 1]
-        own = Lists(offsets - offsets[0], baskets.values[offsets[0] : offsets[-1]].astype(_code_type(names)))
-        yield Block(own, own_names, None if labels is None else labels.take(np.arange(start, stop)))
+        offsets, rows = baskets.offsets[start : stop + 1], np.arange(start, stop)
+        cells = slice(offsets[0], offsets[-1])
+        own = Lists(offsets - offsets[0], baskets.values[cells].astype(_code_type(names)))
+        own_labels, own_segments = (None if column is None else column.take(rows) for column in (labels, segments))
+        yield Block(own, own_names, own_labels, own_segments, amounts[0][cells].copy() if amounts else None)
+
+
+def _joined(columns: list[_Column], codes_for: Callable[[Texts], np.ndarray]) -> np.ndarray:
+    bounds = np.cumsum([0, *(len(column.codes) for column in columns)])
+    joined = np.empty(bounds[-1], np.int32)
+    for column, (start, stop) in zip(columns, pairwise(bounds), strict=True):
+        codes, names = compact(*column)
+        recode(codes, codes_for(names), joined[start:stop])
+    return joined
 
 
 def _labels(keys: np.ndarray, tids: np.ndarray, basket_count: int, spelled_keys: Dictionary) -> pa.Array:

@@ -1,9 +1,8 @@
 """The exact edges for `--quantiles`, from a pass over the rows that counts each distinct number."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import apache_beam as beam
 import numpy as np
@@ -14,8 +13,9 @@ from transforms.io.input_options import LayoutOptions
 from transforms.io.tabular import bins
 from transforms.io.tabular.filtering import passing_rows
 from transforms.io.tabular.rows import RowSource
+from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
-from transforms.runtime.elements import Gather, at_bundle_end
+from transforms.runtime.elements import Gather
 
 MOST_DISTINCT_NUMBERS = 50_000_000  # One worker sorts them.
 _MOST_NUMBERS_HELD = 1 << 20
@@ -29,8 +29,7 @@ class FindEdges(beam.PTransform):
         self._options = options
 
     def expand(self, pieces: beam.PCollection[Piece]) -> beam.PCollection:
-        counts = pieces | "CountNumbers" >> beam.ParDo(_CountNumbers(self._options))
-        counts.element_type = beam.typehints.KV[str, _Numbers]
+        counts = pieces | "CountNumbers" >> accumulate(_NumberCounter, tuple[str, _Numbers], self._options)
         edges = counts | beam.GroupByKey() | "Cut" >> beam.Map(_edges, self._options)
         return (edges,) | "Join" >> Gather(self._with_given_edges, dict)
 
@@ -53,29 +52,20 @@ class _Numbers:
         return cls(values, counts.astype(np.int64))
 
 
-class _CountNumbers(beam.DoFn):
+class _NumberCounter(Accumulator):
     def __init__(self, options: LayoutOptions) -> None:
         self._options = options
+        self._held: dict[str, list[_Numbers]] = {name: [] for name in bins.range_counts(options.quantiles)}
 
-    def start_bundle(self) -> None:
-        self._held: dict[str, list[_Numbers]] = {name: [] for name in bins.range_counts(self._options.quantiles)}
-
-    def process(self, piece: Piece) -> Iterator[Any]:
-        assert isinstance(piece, RowSource)
+    def add(self, piece: RowSource) -> None:
         for rows in filter(len, (passing_rows(rows, self._options, Counter()) for rows in piece.read())):
             for name, held in self._held.items():
                 numbers = bins.numbers_in(rows, rows.position(name), self._options.missing_texts)
                 held.append(_Numbers(*np.unique(numbers[~np.isnan(numbers)], return_counts=True)))
-            if any(sum(len(part.values) for part in held) > _MOST_NUMBERS_HELD for held in self._held.values()):
-                yield from self._flush()
+                self.is_full |= sum(len(part.values) for part in held) > _MOST_NUMBERS_HELD
 
-    def finish_bundle(self) -> Iterator[Any]:
-        yield from map(at_bundle_end, self._flush())
-
-    def _flush(self) -> list[tuple[str, _Numbers]]:
-        joined = [(name, _Numbers.joining(held)) for name, held in self._held.items() if held]
-        self.start_bundle()
-        return joined
+    def flush(self) -> list[tuple[str, _Numbers]]:
+        return [(name, _Numbers.joining(held)) for name, held in self._held.items() if held]
 
 
 def _edges(keyed: tuple[str, Iterable[_Numbers]], options: LayoutOptions) -> tuple[str, list[float]]:

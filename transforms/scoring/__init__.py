@@ -1,0 +1,1 @@
+"""Counting the itemsets and rules of a result on other baskets."""
