@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 here = Path(__file__).parent
 requirements = [line for line in (here / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+yaml = ["docstring-parser", "jsonschema", "virtualenv-clone"]  # What Beam YAML imports.
 
 setup(
     name="mreclat",
@@ -31,10 +32,12 @@ setup(
             "pytest",
             "pytest-xdist",
             "setuptools>=70.1",
+            *yaml,
         ],
         "dataflow": ["apache-beam[gcp]"],
         "delta": ["deltalake"],
         "s3": ["boto3"],
+        "yaml": yaml,
         "lint": ["mypy", "ruff"],
         "benchmark": [
             "duckdb",

@@ -133,7 +133,7 @@ if __name__ == "__main__":
     if sys.argv[1] == "write":
         _write(Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]), Path(sys.argv[5]))
     else:
-        loop = partial(_loop, *sys.argv[1:3], Fraction(sys.argv[3]) / 100, int(sys.argv[4]), sys.argv[5])
+        loop = partial(_loop, sys.argv[1], sys.argv[2], Fraction(sys.argv[3]) / 100, int(sys.argv[4]), sys.argv[5])
         with multiprocessing.Pool() as pool:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Leaving the pool ends its processes.
             print(sum(pool.map(loop, range(os.cpu_count() or 1), chunksize=1)))

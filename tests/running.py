@@ -10,6 +10,9 @@ from pathlib import Path
 
 import apache_beam as beam
 import pyarrow.parquet as pq
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from pipelines.engines.beam_internals import cache_views
 
 ROOT = Path(__file__).parent.parent
 _collected = []
@@ -24,9 +27,8 @@ def collect(build, workers=2):
     _collected.clear()
     prism = os.environ.get("PRISM_LOCATION")
     flags = [f"--prism_location={prism}", "--environment_type=LOOPBACK"] if prism else []
-    with beam.Pipeline(
-        "PrismRunner" if prism else "FnApiRunner", argv=[f"--direct_num_workers={workers}", *flags]
-    ) as pipeline:
+    cache_views(options := PipelineOptions([f"--direct_num_workers={workers}", *flags]))
+    with beam.Pipeline("PrismRunner" if prism else "FnApiRunner", options) as pipeline:
         build(pipeline) | "Collect" >> beam.Map(_keep)
     return list(_collected)
 

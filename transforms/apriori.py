@@ -58,7 +58,7 @@ class Apriori(Miner):
         # Steps 4 to 7, for each further length.
         if selection.longest > 2:
             numbers = vocabulary | "Shards" >> beam.FlatMap(_shard_numbers, worker_count(blocks.pipeline))
-            shards = numbers | GroupBySlot() | beam.Keys()
+            shards = numbers | "SpreadShards" >> GroupBySlot() | "ShardNumbers" >> beam.Keys()
             remaining = ranked | "JoinBlocks" >> accumulate(_BlockJoiner, RankedBlock)
         for length in range(3, min(selection.longest, deepest) + 1):
             candidates = shards | f"Candidates{length}" >> JoinAndPrune(found[-1], selection)

@@ -27,6 +27,11 @@ class _InputOptions(TypedDict, total=False):
     exclude_item: str | int | Iterable[str | int] | None
     item_map: Any
     ignore_case: bool | None
+    label_column: str | int | None
+    value_column: str | int | Iterable[str | int] | None
+    segment_column: str | int | Iterable[str | int] | None
+    period_column: str | int | None
+    period: Literal["day", "week", "month", "quarter", "year"] | None
 
 
 class _Threshold(TypedDict, total=False):

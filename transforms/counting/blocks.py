@@ -232,8 +232,7 @@ class AsBlocks(beam.PTransform):
         self._keyed = keyed
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[BlockSource]:
-        if baskets.element_type in (BlockSource, Block):
-            require_batch(baskets, in_windows=True)
-            return baskets
         require_batch(baskets)
+        if baskets.element_type in (BlockSource, Block):
+            return baskets
         return baskets | accumulate(BlockBuilder, BlockSource, self._keyed)

@@ -35,7 +35,7 @@ def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str
 
 
 def _with_segments(options: AnyLayout, mined: Mapping[str, Any]) -> AnyLayout:
-    columns = {name: mined.get(name) for name in SEGMENT_OPTIONS}
+    columns: dict[str, Any] = {name: mined.get(name) for name in SEGMENT_OPTIONS}
     if not any(columns.values()):
         raise UserError("The result has segments. Name the column that holds each basket's with --segment_column.")
     return replace(options, **columns, date_format=options.date_format or mined.get("date_format"))

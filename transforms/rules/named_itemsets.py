@@ -98,7 +98,7 @@ def _vocabulary_of(singles: list[NamedItemsets]) -> Vocabulary:
         raise UserError(
             "These itemsets come from more than one result. Find the rules of each by itself, or with PerKey."
         )
-    return Vocabulary.ranking(names, counts, max(baskets, default=0), min_count=1)
+    return Vocabulary.ranking(names, counts, int(max(baskets, default=0)), min_count=1)
 
 
 def _rank(itemsets: NamedItemsets, vocabulary: Vocabulary) -> ItemsetBatch:

@@ -1,7 +1,9 @@
 """Small pieces of Beam that many transforms share."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import Any
 
@@ -14,6 +16,8 @@ from apache_beam.utils.windowed_value import WindowedValue
 from transforms.errors import UserError, printable
 
 _ROWS_PER_BATCH = 1 << 16
+
+_window_starts: ContextVar[Any] = ContextVar("window_starts", default=None)
 
 
 def in_window(value: Any, window: Any = GlobalWindow()) -> Any:  # noqa: B008
@@ -47,9 +51,19 @@ def _itself(element: Any) -> Any:
     return element
 
 
-def require_batch(pcoll: beam.PCollection, *, in_windows: bool = False) -> None:
-    """For steps that meet through side inputs. With `in_windows`, they work within each window that never merges."""
-    if not pcoll.is_bounded or (is_windowed(pcoll) and (not in_windows or pcoll.windowing.windowfn.is_merging())):
+@contextlib.contextmanager
+def in_each_window(starts: beam.PCollection) -> Iterator[None]:
+    """The steps that are built inside the block run in each window of `starts`, which has one element in each."""
+    token = _window_starts.set(starts)
+    try:
+        yield
+    finally:
+        _window_starts.reset(token)
+
+
+def require_batch(pcoll: beam.PCollection) -> None:
+    """For steps that meet through side inputs."""
+    if not pcoll.is_bounded or (is_windowed(pcoll) and _window_starts.get() is None):
         raise UserError(
             "This step needs all its input at once, but the PCollection is unbounded or windowed. Read a bounded "
             "source, and apply beam.WindowInto(GlobalWindows()) first if it has windows. MREclat, Apriori, ToBaskets "
@@ -120,8 +134,7 @@ def as_columns(rows: Any, schema: pa.Schema) -> Any:
 class Gather(beam.PTransform):
     """Calls `function` once, with a list for each of a tuple of inputs. They are small, and may be empty.
 
-    An input is a PCollection, or a tuple of them whose elements make one list. In windows, it is called once for each
-    window in which an input has an element.
+    An input is a PCollection, or a tuple of them whose elements make one list.
     """
 
     def __init__(self, function: Callable[..., Any], output_type: Any) -> None:
@@ -132,16 +145,8 @@ class Gather(beam.PTransform):
         parts = [one if isinstance(one, tuple) else (one,) for one in inputs]
         every = [*chain.from_iterable(parts)]
         call = beam.Map(_call, self._function, [*map(len, parts)], *map(beam.pvalue.AsList, every))
-        if is_windowed(every[0]):
-            signs = [part | f"Sign{number}" >> beam.Map(_sign) for number, part in enumerate(every)]
-            start = signs | beam.Flatten() | beam.GroupByKey()
-        else:
-            start = every[0].pipeline | beam.Impulse()
+        start = _window_starts.get() if is_windowed(every[0]) else every[0].pipeline | beam.Impulse()
         return start | "Call" >> call.with_output_types(self._output_type)
-
-
-def _sign(_: Any) -> tuple[int, int]:
-    return 0, 0
 
 
 def _call(_: Any, function: Any, sizes: Any, *lists: Any) -> Any:

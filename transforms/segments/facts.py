@@ -54,8 +54,8 @@ class SegmentFacts:
         coded = _joined(part.segments for part in parts).dictionary_encode()
         codes, columns = np.asarray(coded.indices), {}
         for name, join in _JOINED_BY.items():
-            values = [part.columns.get(name, np.zeros(len(part.segments), int)) for part in parts]
-            values = np.concatenate([np.empty(0, np.int64), *values])
+            own = [part.columns.get(name, np.zeros(len(part.segments), int)) for part in parts]
+            values = np.concatenate([np.empty(0, np.int64), *own])
             columns[name] = np.zeros(len(coded.dictionary), values.dtype)  # Counted itemsets may pass 64 bits.
             join.at(columns[name], codes, values)
         return cls(

@@ -9,6 +9,7 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 from apache_beam.typehints import trivial_inference
+from apache_beam.typehints.typehints import TupleConstraint
 
 from transforms.counting.blocks import Block, BlockBuilder, BlockSource, is_basket
 from transforms.errors import UserError, quoted
@@ -35,7 +36,7 @@ class KeyNames:
 
     @classmethod
     def of(cls, keyed: beam.PCollection) -> Self:
-        is_pair = isinstance(keyed.element_type, beam.typehints.TupleHint.TupleConstraint)
+        is_pair = isinstance(keyed.element_type, TupleConstraint)
         key_type = trivial_inference.key_value_types(keyed.element_type)[0] if is_pair else Any
         return cls(key_type, beam.coders.registry.get_coder(key_type).as_deterministic_coder("PerKey"))
 

@@ -26,7 +26,7 @@ from transforms.results.tables import ArrowBatch, with_segments
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, accumulate, note
 from transforms.runtime.coding import BatchCoder
-from transforms.runtime.elements import Gather
+from transforms.runtime.elements import Gather, in_each_window
 from transforms.runtime.memory import Budget
 from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import worker_count
@@ -141,14 +141,18 @@ class _MineLarge(beam.PTransform):
 
     def expand(self, stored: beam.PCollection) -> Any:
         # The shuffle brings each window's blocks together, so that a step holds the state of one window at a time.
-        answer = (
+        blocks = (
             stored
             | "Stamp" >> beam.Map(_stamped).with_output_types(tuple[int, bytes])
             | beam.WindowInto(FixedWindows(1))
             | GroupBySlot()
             | "Ungroup" >> beam.FlatMap(_ungrouped, BatchCoder())
-            | "Whole" >> self._whole
         )
+        with in_each_window(
+            self._plan | "Starts" >> beam.FlatMap(_starts) | "InWindows" >> beam.WindowInto(FixedWindows(1))
+        ):
+            answer = blocks | "Whole" >> self._whole
+            whole = (answer.summaries, answer.items) | "Describe" >> Gather(_described, SegmentFacts)
 
         def named(pcoll: beam.PCollection, label: str, step: Callable[..., Any], kind: type) -> beam.PCollection:
             own = pcoll | label >> beam.Map(step, plan=beam.pvalue.AsSingleton(self._plan)).with_output_types(kind)
@@ -158,8 +162,11 @@ class _MineLarge(beam.PTransform):
             tuple(named(part, f"Name{table}Part{number}", _named_rows, ArrowBatch) for number, part in enumerate(parts))
             for table, parts in enumerate([*answer.tables, ()][:2])
         )
-        whole = (answer.summaries, answer.items) | "Describe" >> Gather(_described, SegmentFacts)
         return _Mined(itemsets, rules, (named(whole, "NameFacts", _named_facts, SegmentFacts),))
+
+
+def _starts(plan: SegmentPlan) -> Iterator[Any]:
+    yield from (TimestampedValue(0, segment) for segment in np.flatnonzero(plan.places < 0).tolist())
 
 
 def _stamped(stored: Any) -> Any:

@@ -119,9 +119,9 @@ class PackMiner:
                     (one, self._alone(one)) for one in map(run.part, range(stop - first), range(1, stop - first + 1))
                 )
 
-    def _capped(self, **changes: bool) -> Query:
+    def _capped(self) -> Query:
         most = min(self.query.selection.max_results or MOST_RESULTS_UNCOUNTED, MOST_RESULTS_UNCOUNTED)
-        return replace(self.query, selection=replace(self.query.selection, max_results=most, **changes))
+        return replace(self.query, selection=replace(self.query.selection, max_results=most, count_only=False))
 
     def _alone(self, one: _Pack) -> PackResult:
         blocks, segment = [Block(one.baskets, one.names).take(np.arange(one.baskets.size))], one.segments[0].as_py()
@@ -140,7 +140,7 @@ class PackMiner:
                 return core.mine(blocks, self._capped(), self.cancellation)
             listed = query.selection.for_rules if query.rules.wanted else query.selection
             if listed.lists_every_subset:
-                counting = _Counting(**listed.as_dict() | {"count_only": True})
+                counting = _Counting.among(listed.as_dict() | {"count_only": True})
                 core.mine(blocks, Query(query.threshold, counting), self.cancellation)
         return core.mine(blocks, query, self.cancellation)
 
@@ -166,7 +166,7 @@ class PackMiner:
                 segment_baskets=baskets[segments[numbers]].astype(np.int64),
             )
 
-        query = replace(self._capped(count_only=False), threshold=Threshold(min_count=min_count))
+        query = replace(self._capped(), threshold=Threshold(min_count=min_count))
         found = core.mine([block], query, self.cancellation, renamed)
         vocabulary = renamed(found.vocabulary)
         tables = [[segmented(replace(batch, vocabulary=vocabulary)).rows for batch in batches] for batches in found[:2]]
@@ -203,7 +203,7 @@ class _Counting(Selection):
         Selection(max_results=self.max_results).check_size(itemsets)
 
     def check_subsets(self, length: int) -> None:
-        Selection(**self.as_dict() | {"count_only": False}).check_subsets(length)
+        Selection.among(self.as_dict() | {"count_only": False}).check_subsets(length)
 
 
 def too_many_in_all(table: str, limit: int) -> str:

@@ -28,7 +28,7 @@ def test_picking_a_segment_shows_its_own_figures_and_rows(device, by_shop, pages
                 page.get_by_label("Segment", exact=True).select_option(label=name)
             page.wait_for_selector("body[data-drawn]")
         assert page.locator(".headlines dd").first.text_content() == str(sizes["baskets"][name])
-        assert f"{sizes['rules'][name]} rules" in status(page.locator("#rules-table"))
+        assert status(page.locator("#rules-table")).endswith(f" of {sizes['rules'][name]}")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

@@ -1,6 +1,7 @@
 """The transforms in a user's own pipeline: for each key, in each window, on streams, and to and from a folder."""
 
 from collections import defaultdict
+from functools import partial
 from importlib import resources
 from typing import NamedTuple
 
@@ -92,11 +93,11 @@ def test_a_saved_result_serves_the_commands(command, tmp_path):
 
 def test_blocks_with_segments_go_to_per_key_and_never_to_a_plain_miner(tmp_path):
     path = write_lines(tmp_path / "in.csv", by_shop := shops(3))
-    read = ReadBaskets(path, basket_column="order", item_column="item", segment_column="shop")
-    found = collect(lambda p: p | read | MREclat.PerKey(min_support=0.1))
+    read = partial(ReadBaskets, path, basket_column="order", item_column="item", segment_column="shop")
+    found = collect(lambda p: p | read() | MREclat.PerKey(min_support=0.1))
     assert {(key, tuple(row.items)): row.count for key, row in found} == itemsets_by_shop(by_shop)
     with pytest.raises(UserError, match="PerKey"):
-        collect(lambda p: p | read | MREclat(min_support=0.1))
+        collect(lambda p: p | read() | MREclat(min_support=0.1))
 
 
 @pytest.mark.parametrize(

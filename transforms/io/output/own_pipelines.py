@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.typehints.row_type import RowTypeConstraint
 from apache_beam.typehints.schemas import named_fields_from_element_type
+from apache_beam.typehints.typehints import TupleConstraint
 
 from transforms.counting.blocks import key_text
 from transforms.errors import UserError
@@ -53,10 +55,14 @@ class SaveResult(beam.PTransform):
         given = dict(rows) if isinstance(rows, Mapping) else {"itemsets": rows}
         if not {*given} <= {"itemsets", "rules"} or not isinstance(next(iter(given.values()), None), beam.PCollection):
             raise UserError('SaveResult takes itemsets, or a dict with "itemsets", "rules" or both.')
-        keyed = {isinstance(one.element_type, beam.typehints.TupleHint.TupleConstraint) for one in given.values()}
+        keyed = {isinstance(one.element_type, TupleConstraint) for one in given.values()}
         if len(keyed) > 1:
             raise UserError("Either the itemsets and the rules both have keys, or neither has.")
-        rules = RuleOptions(min_confidence=0, measure=_extra_measures(given["rules"])) if "rules" in given else None
+        rules = (
+            RuleOptions(min_confidence=Decimal(0), measure=_extra_measures(given["rules"]))
+            if "rules" in given
+            else None
+        )
         kinds = [ITEMSETS, rules_table(rules.extra_measures if rules else ())]
         tables, contents, facts = [table for table in kinds if table.name in given], [], []
         for table in tables:
@@ -71,7 +77,7 @@ class SaveResult(beam.PTransform):
             tables = [*map(Table.segmented, tables), segments_table(with_rules=bool(rules))]
             contents.append((joined | "Segments" >> beam.Map(SegmentFacts.rows, tables[-1]),))
         options = Selection().as_dict() | (rules or RuleOptions()).as_dict() | self._output.as_dict()
-        details = {"algorithm": None, "kept": True, "options": options | {"min_confidence": None}}
+        details = {"algorithm": None, "kept": True, "options": options | {"min_confidence": 0.0 if rules else None}}
         folder = ResultFolder.claim(storage.absolute(str(self._output.output)), self._output.overwrite)
         return ((summary,), *contents) | WriteResult(folder, tables, self._output.output_format, details)
 
