@@ -23,8 +23,9 @@ from transforms.results.tables import ResultBatch
 from transforms.runtime.scope import Cancellation
 
 MOST_BYTES = 8 << 20
-# Each is up to a tenth of a second. A longer search gains more from all cores than it loses by starting again.
-MOST_STEPS = 24
+# A search that passes both gains more from all cores than it loses by starting again. Seconds alone would also count
+# the loading of kernels.
+MOST_STEPS, MOST_SECONDS = 16, 1.0
 
 T = TypeVar("T")
 
@@ -36,10 +37,11 @@ class _NotSmallError(Exception):
 @dataclass(frozen=True)
 class _FewSteps(Cancellation):
     taken: Iterator[int] = field(default_factory=count)
+    started: float = field(default_factory=time.perf_counter)
 
     def while_wanted(self, steps: Iterable[T]) -> Iterator[T]:
         for step in steps:
-            if next(self.taken) >= MOST_STEPS:
+            if next(self.taken) >= MOST_STEPS and time.perf_counter() - self.started > MOST_SECONDS:
                 raise _NotSmallError
             yield step
 

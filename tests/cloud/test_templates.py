@@ -101,6 +101,7 @@ def test_the_image_has_the_pinned_beam_and_copies_files_that_exist():
     assert [name for name in sources if not (ROOT / name).exists() or f"!{name.split('/')[0]}" not in admitted] == []
 
 
+@pytest.mark.compiles
 def test_the_kernels_that_the_image_compiles_serve_a_job(tmp_path):
     variables = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
     if platform.machine() == "x86_64":

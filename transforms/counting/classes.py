@@ -9,7 +9,7 @@ from pyroaring import BitMap
 from transforms.counting import roaring
 from transforms.kernels.bitmaps import tids_of
 from transforms.kernels.rows import END
-from transforms.kernels.search import Search
+from transforms.kernels.search import Search, prefixes_of
 from transforms.kernels.targets import Limits
 from transforms.runtime import memory
 from transforms.runtime.coding import bytes_in
@@ -23,7 +23,7 @@ class RowClasses(NamedTuple):
     tasks: np.ndarray
 
     def search(self, limits: Limits) -> Search:
-        listed = int(self.item_counts[np.unique(self.tasks["prefix"])].sum())
+        listed = int(self.item_counts[prefixes_of(self.tasks)].sum())
         with memory.claim(bytes_in(self.pieces) + 4 * listed):
             return Search.in_rows(self.pieces, self.item_counts, self.tasks, limits)
 

@@ -35,7 +35,7 @@ class ItemNames:
 
     def ranks_of(self, items: Sequence[str]) -> list[int]:
         """-1 for an item that has no rank, which no list holds."""
-        return pc.index_in(text.strings(items), self.names).fill_null(-1).to_pylist()
+        return pc.index_in(text.strings(items), self.names).fill_null(-1).to_pylist() if items else []
 
     def baskets_of(self, lists: Lists) -> int | np.ndarray:
         """The N that each list's support is a share of."""

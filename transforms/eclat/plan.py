@@ -9,7 +9,7 @@ import numpy as np
 from transforms.counting.layout import Layout
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists
-from transforms.kernels.search import whole_classes
+from transforms.kernels.search import prefixes_of, whole_classes
 from transforms.runtime.coding import batch_element
 
 _TRUSTED_QUANTILE = 0.9
@@ -69,7 +69,7 @@ class Plan:
 
     def prefixes(self, group: int) -> list[str]:
         """The items whose classes the group mines, in whole or in part."""
-        return self.vocabulary.names.take(np.unique(self.tasks[group]["prefix"])).to_pylist()
+        return self.vocabulary.names.take(prefixes_of(self.tasks[group])).to_pylist()
 
     def sparse_tasks(self, group: int) -> np.ndarray:
         return self.tasks[group][self.tasks[group]["prefix"] < self.layout.first_dense]
@@ -86,7 +86,7 @@ class Plan:
 
     @cached_property
     def groups_of_sparse_prefix(self) -> Lists:
-        prefixes = [np.unique(self.sparse_tasks(group)["prefix"]) for group in range(len(self.tasks))]
+        prefixes = [prefixes_of(self.sparse_tasks(group)) for group in range(len(self.tasks))]
         groups = np.repeat(np.arange(len(prefixes)), np.array([*map(len, prefixes)], np.int64))
         flat = np.concatenate([np.empty(0, np.int32), *prefixes])
         return Lists.of(np.bincount(flat, minlength=len(self.vocabulary)), groups[np.argsort(flat, kind="stable")])

@@ -26,17 +26,19 @@ def shards_of(numbers: np.ndarray, shard_count: int) -> np.ndarray:
     return shards
 
 
-def numbered(keys: np.ndarray) -> tuple[np.ndarray, int]:
+def numbered(keys: np.ndarray, usual_repeats: float = 4) -> tuple[np.ndarray, int]:
     """Numbers int64 keys in order of appearance, and says how many differ."""
-    numbers, bits = np.empty(len(keys), np.int32), max(4, (len(keys) // 4).bit_length())
+    numbers, bits = np.empty(len(keys), np.int32), max(4, int(len(keys) / usual_repeats).bit_length())
     while (count := _number(keys, np.zeros(1 << bits, _SLOT), numbers)) < 0:
         bits += 2
     return numbers, count
 
 
-def distinct_pairs(firsts: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def distinct_pairs(
+    firsts: np.ndarray, seconds: np.ndarray, usual_repeats: float = 4
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Numbers pairs of codes in order of appearance. Also gives the two codes of each number."""
-    numbers, count = numbered(keys := firsts.astype(np.int64) << 32 | seconds)
+    numbers, count = numbered(keys := firsts.astype(np.int64) << 32 | seconds, usual_repeats)
     pairs = np.empty(count, np.int64)
     pairs[numbers] = keys
     return numbers, (pairs >> 32).astype(np.int32), pairs.astype(np.int32)

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from transforms.kernels import layouts, nodes, targets
-from transforms.kernels.arrays import aligned, grown
+from transforms.kernels.arrays import aligned, grown, run_starts
 from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.families import Families, is_full
@@ -41,6 +41,11 @@ def whole_classes(prefixes: np.ndarray) -> np.ndarray:
     tasks = np.zeros(len(prefixes), TASK)
     tasks["prefix"], tasks["stop_second"] = prefixes, ANY_SECOND
     return tasks
+
+
+def prefixes_of(tasks: np.ndarray) -> np.ndarray:
+    """Each once, rising. A class's parts are adjacent, which spares the hashing of `np.unique`."""
+    return np.sort(tasks["prefix"][run_starts(tasks["prefix"])])
 
 
 class Search:
@@ -78,7 +83,7 @@ class Search:
     @classmethod
     def in_rows(cls, pieces: Sequence[np.ndarray], item_counts: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
         """The rows may lack baskets in which a prefix has no pair, which `item_counts` include."""
-        prefixes = np.unique(tasks["prefix"])
+        prefixes = prefixes_of(tasks)
         rows = index_rows(pieces, len(item_counts), prefixes, whole=needs_whole_baskets(limits.target))
         extensions = np.zeros(len(item_counts), EXTENSION)
         extensions["item"], extensions["place"] = range(len(item_counts)), rows.places[:-1]

@@ -17,7 +17,7 @@ from transforms.counting.blocks import Block, BlockSource
 from transforms.counting.lookalikes import lookalikes_among, warn_of
 from transforms.counting.unknown_items import warn_of_unknown_items
 from transforms.counting.vocabulary import ItemNames, Vocabulary
-from transforms.kernels.arrays import Lists, run_starts
+from transforms.kernels.arrays import Lists, members_of
 from transforms.kernels.dictionary import Coder
 from transforms.options import TooManyResultsError
 from transforms.query import Query
@@ -105,15 +105,17 @@ class _Dealer(Accumulator):
 
     def __init__(self, plan: SegmentPlan, workers: int, coder: BatchCoder) -> None:
         self._plan, self._workers, self._coder, self._dealt = plan, workers, coder, Counter[int]()
+        self._destinations = np.unique(plan.places, return_inverse=True)
 
     def add(self, block: Block) -> Iterator[Any]:
         measured, whole = self._plan.sizes, replace(block, keys=None, segments=None)
         numbers = measured.numbers_of(block.segments)
         progress.SEGMENTING.report(len(numbers), total=measured.baskets.sum())
-        places = self._plan.places[numbers]
-        order = np.argsort(places, kind="stable")
-        for rows in filter(len, np.split(order, run_starts(places[order] + len(measured)))):
-            if (place := int(places[rows[0]])) >= 0:
+        places, destinations = self._destinations
+        for place, rows in zip(places.tolist(), members_of(destinations[numbers], len(places)), strict=True):
+            if not len(rows):
+                continue
+            if place >= 0:
                 yield place, PackPart(whole.take(rows), numbers[rows])
                 continue
             keys = self._workers * math.ceil(measured.cells[~place] / _CELLS_PER_KEY / self._workers)

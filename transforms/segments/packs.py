@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from transforms import core, text
-from transforms.counting.blocks import Block
+from transforms.counting.blocks import Block, compact
 from transforms.counting.vocabulary import SegmentedVocabulary, Vocabulary
 from transforms.errors import quoted
 from transforms.kernels.arrays import Lists, Texts, offsets_of, run_starts
@@ -124,7 +124,8 @@ class PackMiner:
         return replace(self.query, selection=replace(self.query.selection, max_results=most, count_only=False))
 
     def _alone(self, one: _Pack) -> PackResult:
-        blocks, segment = [Block(one.baskets, one.names).take(np.arange(one.baskets.size))], one.segments[0].as_py()
+        codes, names = compact(one.baskets.values, one.names)
+        blocks, segment = [Block(Lists(one.baskets.offsets, codes), names)], one.segments[0].as_py()
         try:
             with progress.unreported():
                 found = self._mined(blocks)
@@ -148,7 +149,7 @@ class PackMiner:
         """An item of a segment goes by a number, so that the search sees nothing in common between segments."""
         baskets = np.diff(run.bounds)
         places = np.arange(len(baskets), dtype=np.int32).repeat(np.diff(run.baskets.offsets[run.bounds]))
-        codes, segments, items = distinct_pairs(places, run.baskets.values)
+        codes, segments, items = distinct_pairs(places, run.baskets.values, usual_repeats=max(0.7, baskets[0] / 100))
         count_baskets(Lists(run.baskets.offsets, codes), 0, tallies := np.zeros(len(items), TALLY))
         is_frequent = tallies["count"] >= min_count
         kept = np.where(is_frequent, np.cumsum(is_frequent, dtype=np.int32) - 1, -1)

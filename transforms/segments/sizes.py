@@ -22,7 +22,7 @@ from transforms.runtime.elements import Gather
 from transforms.runtime.memory import Budget
 
 MOST_SEGMENTS = 10_000_000  # Every worker holds their names.
-CELLS_PER_RUN = 1 << 18  # Segments of like size are mined together, up to about so many items.
+CELLS_PER_RUN = 1 << 19  # Segments of like size are mined together, up to about so many items.
 LEAST_LARGE_CELLS = 1 << 21  # A smaller segment is mined sooner than the steps for a large one start.
 _CELLS_PER_PACK = 1 << 23
 _BYTES_PER_CELL = 32  # In the core: as it is shuffled, joined, ranked and indexed.

@@ -1,11 +1,14 @@
 import shutil
 
+import pytest
+
 from tests.oracle import SHOP, random_baskets
 from tests.running import ROOT, python, write_baskets
 
 MINE = ("-m", "pipelines.mreclat", "--input", "in.dat", "--min_count", "2")
 
 
+@pytest.mark.compiles
 def test_kernels_are_right_on_a_generic_processor():
     portable = "from transforms.kernels import processor as p; assert not (p.HAS_PEXT or p.HAS_VECTOR_POPCOUNT)"
     assert python("-c", portable, NUMBA_CPU_NAME="generic").returncode == 0

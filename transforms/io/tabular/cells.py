@@ -90,6 +90,10 @@ def distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
         return codes, text.cleaned(text.to_arrow(spellings.texts))
     if isinstance(column.type, pa.BaseExtensionType):
         return distinct(as_text(column))
+    if pa.types.is_integer(column.type) and len(column) and not column.null_count:
+        numbers = column.to_numpy()
+        if numbers.min() >= 0 and (most := int(numbers.max())) < len(numbers) // 16:  # Small ids need no hashing.
+            return numbers.astype(np.int32), pa.array(np.arange(most + 1)).cast(pa.large_string())
     coded = pc.dictionary_encode(column)
     if len(coded.dictionary) > 2 * len(column) + 1:  # A slice of a column with very many values.
         return distinct(as_text(coded))
