@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shlex
@@ -8,6 +9,7 @@ import pytest
 # Set for this process and its children: no cloud client may ask a metadata address, or use anyone's real account.
 for _name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "GCE_", "CLOUDSDK_"))]:
     del os.environ[_name]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of child processes would each compile the package.
 os.environ.update(
     NO_GCE_CHECK="true",
     GOOGLE_APPLICATION_CREDENTIALS=os.path.join(os.path.dirname(__file__), "cloud", "made_up_credentials.json"),
@@ -20,6 +22,12 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+
+
+def pytest_collection_finish():
+    """Building a graph makes many small objects, and each collection would walk all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ import apache_beam as beam
 import pyarrow.parquet as pq
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from pipelines.engines.beam_internals import cache_views
+from pipelines.engines.beam_internals import cache_signatures, cache_views
 
 ROOT = Path(__file__).parent.parent
 _collected = []
@@ -25,6 +25,7 @@ def _keep(element):
 def collect(build, workers=2):
     """The elements of the PCollection that `build(pipeline)` returns. Unlike a command, this serialises every batch."""
     _collected.clear()
+    cache_signatures()
     prism = os.environ.get("PRISM_LOCATION")
     flags = [f"--prism_location={prism}", "--environment_type=LOOPBACK"] if prism else []
     cache_views(options := PipelineOptions([f"--direct_num_workers={workers}", *flags]))

@@ -18,10 +18,10 @@ from transforms import ReadBaskets, text
 from transforms.counting.blocks import Block
 from transforms.io.folders import find_table_files
 from transforms.io.input_options import InputOptions
+from transforms.io.long.keys import keys_of
 from transforms.io.row_items import read_items
 from transforms.io.splitting import BLOCK_BYTES, Splitter
 from transforms.io.tabular.bins import edges_of
-from transforms.io.tabular.keys import keys_of
 from transforms.io.tabular.rows import RowSource
 
 _OFFICE = "http://schemas.openxmlformats.org"

@@ -21,7 +21,7 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.portability.fn_api_runner.fn_runner import ExtendedProvisionInfo
 from numba.core import event
 
-from pipelines.engines.beam_internals import cache_views, is_flagged
+from pipelines.engines.beam_internals import cache_signatures, cache_views, is_flagged
 from pipelines.engines.cluster_jobs import ClusterJob, DataflowJob
 from pipelines.engines.flags import PORTABLE, engine_name
 from pipelines.engines.overlapping import SharedContext
@@ -42,6 +42,7 @@ def run_graph(build: Callable[[beam.Pipeline], Any], flags: Sequence[str], scrat
     graph unrun. `scratch` is a folder that all workers reach, for batches that the engine could not hold.
     """
     options = PipelineOptions(list(flags))
+    cache_signatures()
     try:
         with contextlib.ExitStack() as cleanup:
             servers = cleanup.enter_context(contextlib.ExitStack())

@@ -17,11 +17,11 @@ from transforms.io import storage
 from transforms.io.given_map import GivenMap
 from transforms.io.input_options import LayoutOptions
 from transforms.io.item_edits import ItemEdits, read_item_map
+from transforms.io.long.grouping import Dealer, KeyedItems, assemble, shard_count
+from transforms.io.long.keys import keys_of
 from transforms.io.misreads.advice import WarnOfAbsentExclusions
 from transforms.io.row_items import labels_in, read_items, summary_of_rows
 from transforms.io.tabular import bins
-from transforms.io.tabular.keys import keys_of
-from transforms.io.tabular.long_table import Dealer, KeyedItems, assemble, shard_count
 from transforms.io.tabular.quantiles import FindEdges
 from transforms.io.tabular.row_context import amounts_of, segments_of
 from transforms.io.tabular.rows import RowSource

@@ -74,7 +74,7 @@ def test_the_first_rules_are_those_of_highest_lift(command, tmp_path):
         ("--min_confidence 0.9 --consequent a --max_length 2", "The best confidence was 0.75. Lower --min_confidence"),
         ('--min_confidence 0.9 --antecedent a --consequent \'["b", "d"]\' --max_consequent_length 0', "was 0.6666."),
         ("--min_confidence 0.5 --min_lift 9", "was 1. No confident rule passed --min_lift"),
-        ("--min_confidence 0.5 --consequent e", "no frequent itemset of two items or more that --antecedent"),
+        ("--min_confidence 0.5 --consequent e", "No frequent itemset of two items or more fits --antecedent"),
     ],
 )
 def test_says_why_no_rule_passed(options, reason, command, tmp_path):

@@ -7,7 +7,7 @@ from scipy.stats import fisher_exact
 from pipelines import UserError, count, load, mine
 from tests import oracle
 from tests.running import as_counts, rule_counts, summary_of, write_baskets
-from transforms.rules import scoring
+from transforms.scoring import score as scoring
 
 
 def holding(baskets, items):

@@ -86,7 +86,7 @@ def test_kept_rows_are_not_taken_for_a_whole_result(before, tmp_path):
     before.keep(before.itemsets[3:]).report(tmp_path / "some.html")
     assert data_in(tmp_path / "some.html")["itemsAre"] == "floors"
     before.keep(before.rules[:0]).report(tmp_path / "none.html")
-    assert "chosen with keep" in prose_in(tmp_path / "none.html")
+    assert "chosen in Python" in prose_in(tmp_path / "none.html")
     assert "No rule passed" not in prose_in(tmp_path / "none.html")
 
 

@@ -9,6 +9,7 @@ from transforms import Apriori, Block, CountItems, CountPairs, MREclat, RankItem
 from transforms.levelwise import levels
 from transforms.levelwise.levels import CountCandidates, JoinAndPrune, Level
 from transforms.options import Selection
+from transforms.runtime.elements import apart
 
 
 def steps_of(baskets, min_count):
@@ -32,7 +33,9 @@ def steps_of(baskets, min_count):
         triples, _ = ranked | CountCandidates(candidates, vocabulary)
         steps = {"L1": vocabulary, "L2": pairs, "C3": candidates, "L3": triples}
         names = beam.pvalue.AsSingleton(vocabulary)
-        return [step | name >> beam.FlatMap(spelled(name), names) for name, step in steps.items()] | beam.Flatten()
+        return [
+            apart(step, name) | name >> beam.FlatMap(spelled(name), names) for name, step in steps.items()
+        ] | beam.Flatten()
 
     found = collect(build, workers=3)
     return {name: sorted(items for step, items in found if step == name) for name in ("L1", "L2", "C3", "L3")}

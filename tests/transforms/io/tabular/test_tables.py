@@ -9,7 +9,8 @@ import pytest
 
 from tests.tables import as_csv, normal, read, read_directly, save, save_workbook
 from transforms import UserError
-from transforms.io.tabular import long_table, sheets
+from transforms.io.long import grouping
+from transforms.io.tabular import sheets
 
 LONG = {"basket_column": "order", "item_column": "product"}
 CART = [["rye bread", "thé", "007"], ["rye bread", "NA"], ["7", 'a "big", one']]
@@ -49,8 +50,8 @@ def test_long_tables_as_people_save_them(saved, tmp_path):
 
 
 def test_rows_of_a_basket_may_lie_in_any_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(long_table, "_MOST_BYTES_HELD", 3000)
-    monkeypatch.setattr(long_table, "_CELLS_PER_BLOCK", 20)
+    monkeypatch.setattr(grouping, "_MOST_BYTES_HELD", 3000)
+    monkeypatch.setattr(grouping, "_CELLS_PER_BLOCK", 20)
     rng, baskets = random.Random(1), defaultdict(list)
     numbers = [*range(300), 2**40, 10**18 - 1, 10**18, -3]
     spelled = [*map(str, numbers), "01", "1.0", "+1", "C5", "é" * 9]

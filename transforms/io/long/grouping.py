@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from transforms import text
 from transforms.counting.blocks import Block, codes_of, compact
-from transforms.io.tabular.keys import Keys
+from transforms.io.long.keys import Keys
 from transforms.io.tabular.layouts import RowItems
 from transforms.io.tabular.row_context import Coded
 from transforms.kernels.arrays import Lists, Texts

@@ -1,0 +1,1 @@
+"""Tables whose rows are brought together into baskets by a key."""
