@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -8,7 +9,7 @@ yaml = ["docstring-parser", "jsonschema", "virtualenv-clone"]  # What Beam YAML 
 
 setup(
     name="mreclat",
-    version="0.1.0",
+    version=runpy.run_path(str(here / "transforms/version.py"))["VERSION"],
     description="Exact, fast frequent itemset mining on Apache Beam",
     long_description=(here / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from benchmarks import jobs
 from benchmarks.bench import Bench, Case, Cases, Measure, Peer, check_count, show
 from benchmarks.jobs import Job, Task
+from benchmarks.paper.projection import SampledRun, projected_sampling
 from benchmarks.timing import Conditions
 
 _BUDGET = "--memory", "4G"
@@ -111,6 +112,24 @@ def other_shapes(bench: Bench) -> Cases:
         Copies(_T10, 5, layout="long"),
     ):
         yield Case(copies.title, partial(run, copies))
+
+
+def projection(bench: Bench) -> Cases:
+    """A simulation, from two runs in which each thread has about the budget of a cluster's worker."""
+    baskets, workers, link = 10**10, 1000, 2e9 / 8
+
+    def run() -> None:
+        runs = []
+        for times in (10, 20):
+            seconds = _mine_copies(bench, Copies(_T10, times), "--memory", "2G").seconds
+            summary = bench.summary()
+            sizes = summary["sample"]["proposals"], summary["sample"]["counters"]
+            runs.append(SampledRun(summary["baskets"], seconds, os.cpu_count() or 1, *sizes))
+        found = projected_sampling(runs[0], runs[1], baskets, workers, link)
+        show("sample", f"{runs[1].proposals:,} proposals, {runs[1].counters:,} counters")
+        show("simulation", f"{found.seconds:.0f} s, {found.shuffled_bytes / 1e9:.0f} GB shuffled")
+
+    yield Case(f"{baskets:,} baskets on {workers:,} workers", run)
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ SUITES: dict[str, Callable[[Bench], Cases]] = {
         (mining.targets, mining.top_k),
         (scaling.shuffle, scaling.huge_output, scaling.workers, scaling.balance),
         (tables.long_tables, tables.frames, tables.repeated_call),
-        (any_size.billion, any_size.other_shapes, any_size.big_on_engines),
+        (any_size.billion, any_size.other_shapes, any_size.big_on_engines, any_size.projection),
         (layouts.layouts, segments.segments, after.score, after.evaluate, after.one_basket),
         (sweep.sweep, engines.engines, engines.mllib),
     )

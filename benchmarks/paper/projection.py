@@ -19,7 +19,9 @@ import numpy as np
 
 from benchmarks.paper.experiments import Measurement
 from transforms.eclat.partition_groups import divide
-from transforms.io.splitting import BLOCK_BYTES
+from transforms.io.tabular.rows import BLOCK_BYTES
+
+_BYTES_PER_PROPOSAL = 36  # Its node of the tree.
 
 
 class Cluster(NamedTuple):
@@ -41,3 +43,33 @@ def projected_seconds(run: Measurement, workers: int, cluster: Cluster) -> float
 def best_seconds(runs: list[Measurement], workers: int, cluster: Cluster) -> float:
     """With the best of the groupings that were measured, since more groups also shuffle more."""
     return min(projected_seconds(run, workers, cluster) for run in runs)
+
+
+class SampledRun(NamedTuple):
+    """A job that took the route through a sample, on `workers` threads."""
+
+    baskets: int
+    seconds: float
+    workers: int
+    proposals: int
+    counters: int
+
+
+class Projection(NamedTuple):
+    seconds: float
+    shuffled_bytes: int
+
+
+def projected_sampling(smaller: SampledRun, larger: SampledRun, baskets: int, workers: int, link: float) -> Projection:
+    """From two runs whose samples have the size that the budget allows, which more baskets do not change.
+
+    What grows between them is the three passes, which divide evenly. The rest is taken to be serial, although the
+    sample is mined in parallel. Over a link of `link` bytes a second, every worker receives the proposals, sends all
+    its counters at four bytes each, and receives as many for its own shard.
+    """
+    per_basket = (larger.seconds - smaller.seconds) / (larger.baskets - smaller.baskets)
+    serial = max(0.0, smaller.seconds - per_basket * smaller.baskets)
+    counter_bytes, proposal_bytes = 4 * larger.counters, _BYTES_PER_PROPOSAL * larger.proposals
+    passes = per_basket * larger.workers * baskets / workers
+    seconds = serial + passes + (2 * counter_bytes + proposal_bytes) / link
+    return Projection(seconds, workers * (counter_bytes + proposal_bytes))

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from pipelines.jobs.reachability import check_reachable
 from transforms.errors import UserError
 from transforms.io import storage
 from transforms.option_types import Options, option, switch
+from transforms.results.summary_json import to_json
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -76,4 +76,4 @@ class Command:
 
 def _print_json(summary: dict[str, Any]) -> None:
     with contextlib.suppress(BrokenPipeError):  # As under `head`. The result is finished all the same.
-        print(json.dumps(summary, indent=2), flush=True)
+        print(to_json(summary), flush=True)

@@ -1,6 +1,5 @@
 """Mines small data with the core, since building and running a graph would take ten times as long."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from transforms.io.output.run_facts import run_facts
 from transforms.io.output.write import with_table
 from transforms.io.row_items import labels_of_frequent
 from transforms.options import Grouping
+from transforms.results.summary_json import from_json, to_json
 from transforms.results.tables import ResultBatch
 from transforms.runtime.scope import Cancellation
 
@@ -69,4 +69,4 @@ def mine_if_small(job: MiningJob, reader: BasketReader) -> Result | None:
         if not job.selection.count_only:
             tables[table.name] = pa.Table.from_batches((batch.to_arrow() for batch in batches), table.schema)
     # As a saved summary has it: with lists for tuples.
-    return Result(json.loads(json.dumps(summary | run_facts(started, []))), tables)
+    return Result(from_json(to_json(summary | run_facts(started, []))), tables)

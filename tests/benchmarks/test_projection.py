@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.paper.curves import curves
 from benchmarks.paper.experiments import Measurement
-from benchmarks.paper.projection import Cluster, best_seconds, projected_seconds
+from benchmarks.paper.projection import Cluster, SampledRun, best_seconds, projected_sampling, projected_seconds
 from transforms.io.splitting import BLOCK_BYTES
 
 CLUSTER = Cluster(start_up=1, link_bytes_per_second=100)
@@ -46,3 +46,9 @@ def test_only_real_runs_are_marked_as_measured():
     at_four = {point.series: point.y for point in points if point.x == 4}
     assert at_four == pytest.approx({"whole job": 17 / 5, "start-up aside": 4})
     assert max(point.x for point in points) == 1000
+
+
+def test_with_a_sample_only_the_passes_divide_among_the_workers():
+    smaller, larger = (SampledRun(baskets, 10 + baskets / 100, 2, 1000, 16_000) for baskets in (1000, 2000))
+    found = projected_sampling(smaller, larger, baskets=100_000, workers=50, link=82_000)
+    assert found == (pytest.approx(10 + 40 + 2), 50 * 100_000)

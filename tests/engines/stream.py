@@ -37,7 +37,7 @@ def _save(keyed, folder, window=beam.DoFn.WindowParam):
 
 def main(folder, *flags):
     start = int(time.time()) // WINDOW_SECONDS * WINDOW_SECONDS
-    options = PipelineOptions([*flags, "--streaming", "--checkpointing_interval=1000"])
+    options = PipelineOptions([*flags, "--streaming"])
     with configured(options), beam.Pipeline(options=options) as pipeline:
         baskets = pipeline | PeriodicImpulse(start, fire_interval=1) | beam.FlatMap(_emitted)
         itemsets = baskets | beam.WindowInto(FixedWindows(WINDOW_SECONDS)) | MREclat(min_count=10)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.engines
 def test_small_and_large_segments_are_exact(engine, tmp_path):
     job = "--input", write_lines(tmp_path / "in.csv", by_shop := shops(1)), "--output", tmp_path / "out"
     flags = "--basket_column=order --item_column=item --segment_column=shop --min_support=10% --min_confidence=0.6"
-    jobs.run("mreclat", *job, *flags.split(), "--memory=64K", *local_flags(engine), "--parallelism=2")
+    jobs.run("mreclat", *job, *flags.split(), "--memory=16K", *local_flags(engine), "--parallelism=2")
     assert itemsets_of(table_in(tmp_path / "out", "itemsets")) == itemsets_by_shop(by_shop)
     assert rules_of(table_in(tmp_path / "out", "rules")) == rules_by_shop(by_shop, 0.6)
     assert 1 < jobs.summary_of(tmp_path / "out")["large_segments"] < len(by_shop)

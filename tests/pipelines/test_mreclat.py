@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pipelines import load
 from tests.oracle import SHOP, frequent, random_baskets
 from tests.running import itemsets_in, messages, python, summary_of, write_baskets
+from transforms.eclat import eclat_per_group
 
 MINE = "mreclat --input in.dat"
 WIDE = [[f"w{item:02}" for item in range(70)]]
@@ -181,3 +183,15 @@ runpy.run_module("pipelines.mreclat", run_name="__main__")
     done = python("-c", script, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert messages(done.stderr) == []
+
+
+def test_a_count_of_thousands_of_digits_is_saved_whole_and_shown_short(command, tmp_path, monkeypatch):
+    # A basket that has so many subsets takes minutes to count.
+    monkeypatch.setattr(
+        eclat_per_group, "count_by_length", lambda found, *_: Counter({2: 10**5000 * len(found.counts)})
+    )
+    write_baskets(tmp_path / "in.dat", [["a", "b"]])
+    printed = command("mreclat --input in.dat --min_count 1 --count_only --output out").stdout
+    assert printed.startswith("1.000e+5000 itemsets")
+    assert load("out").summary["itemsets"] == 10**5000 + 2
+    assert f'"2": 1{"0" * 5000}\n' in command("mreclat --input in.dat --min_count 1 --count_only --json").stdout

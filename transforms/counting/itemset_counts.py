@@ -69,17 +69,19 @@ class ItemsetQuery:
 class ItemsetCounts:
     """`counts` are in the order of the query's itemsets, and `item_counts` in that of its names.
 
-    No other itemset of the query's items has a count above `border_bound`.
+    No other itemset of the query's items has a count above `border_bound`. Each bundle has shuffled `counters` numbers.
     """
 
     counts: np.ndarray
     item_counts: np.ndarray
     border_bound: int
     baskets: int
+    counters: int
 
     @classmethod
     def of(cls, tree: ItemsetTree, counters: np.ndarray) -> Self:
-        return cls(tree.counts(counters), tree.item_counts(counters), tree.border_bound(counters), int(counters[0]))
+        counts = tree.counts(counters), tree.item_counts(counters)
+        return cls(*counts, tree.border_bound(counters), int(counters[0]), tree.counter_count)
 
 
 def count_in_blocks(

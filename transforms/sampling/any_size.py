@@ -92,7 +92,8 @@ def _verify(counts: ItemsetCounts, proposals: list[Proposals], selection: Select
     batches = proposals[0].verified(counts, selection)
     progress.MINING.report(found=sum(map(len, batches or ())))
     yield from batches or ()
-    proof = {"proposals": len(counts.counts), "border_bound": counts.border_bound, "is_complete": batches is not None}
+    sizes = {"proposals": len(counts.counts), "counters": counts.counters}
+    proof = sizes | {"border_bound": counts.border_bound, "is_complete": batches is not None}
     yield beam.pvalue.TaggedOutput("proofs", proof)
 
 

@@ -8,7 +8,6 @@ _staging/commit-<run>.json a commit record: see `swapping`
 """
 
 import contextlib
-import json
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from transforms.errors import UserError
 from transforms.io import storage
 from transforms.io.output import swapping
 from transforms.io.output.swapping import STAGING, TABLES
+from transforms.results.summary_json import to_json
 
 FORMAT_VERSION = 1
 
@@ -130,7 +130,7 @@ class ResultFolder:
         if existing:
             storage.sync([*map(self.staged, names)])
         summary = {"format_version": FORMAT_VERSION, "run_id": self.run_id, **summary, "shards": shards}
-        self._stage_record(json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n")
+        self._stage_record(to_json(summary).encode() + b"\n")
 
     def _stage_record(self, data: bytes) -> None:
         draft = self.staged(self.new_shard("summary", "json"))

@@ -13,13 +13,13 @@ there is none, so a process that wakes up late cannot undo a newer swap.
 """
 
 import contextlib
-import json
 import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from transforms.errors import UserError
 from transforms.io import storage
+from transforms.results.summary_json import from_json
 
 TABLES = ("itemsets", "rules", "recommendations", "segments")
 STAGING = "_staging"
@@ -191,7 +191,7 @@ def _recorded(folder: str, run_id: str) -> Committed | None:
 
 def _parsed(data: bytes) -> dict[str, Any] | None:
     try:
-        summary = json.loads(data)
+        summary = from_json(data)
     except ValueError:
         return None
     return summary if isinstance(summary, dict) and "format_version" in summary else None
