@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +31,7 @@ _CODE_COLUMNS = {
 _MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 2**20 - 1, 2**15 - 1  # Excel's limits, less a row for the header.
 _ROWS_PER_BATCH = 1 << 16
 _LEAST_WIDTH, _MOST_WIDTH = 10, 70
+_LINE_HEIGHT, _MOST_LINES = 15, 27  # A row may be 409 points high.
 _NUMBER_FORMATS = dict.fromkeys(("count", "baskets", "itemsets", "rules"), "#,##0") | {
     "rank": "0",
     "support": "0.000%",
@@ -137,9 +139,11 @@ def _write_workbook(path: str, tables: dict[str, pa.Table]) -> None:
     ) as book:
         for name, table in tables.items():
             sheet = book.add_worksheet(name.title())
-            _lay_out(book, sheet, table)
+            lines = _lay_out(book, sheet, table)
             columns = ([column.to_pylist() for column in batch.columns] for batch in table.to_batches(_ROWS_PER_BATCH))
             for row, values in enumerate((values for part in columns for values in zip(*part, strict=True)), 1):
+                if lines[row - 1] > 1:  # LibreOffice would not fit the row to its wrapped text.
+                    sheet.set_row(row, _LINE_HEIGHT * lines[row - 1])
                 for place, value in enumerate(values):
                     # Each type has its own call, since the general one would take some texts for formulas or links.
                     if isinstance(value, str):
@@ -150,8 +154,9 @@ def _write_workbook(path: str, tables: dict[str, pa.Table]) -> None:
                         sheet.write_string(row, place, str(value))
 
 
-def _lay_out(book: Any, sheet: Any, table: pa.Table) -> None:
-    """The header, which stays in view and filters, and each column's width and number format."""
+def _lay_out(book: Any, sheet: Any, table: pa.Table) -> list[int]:
+    """The header, which stays in view and filters, and each column's width and format. Returns each row's lines."""
+    lines = np.ones(len(table), int)
     for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         width, style = max(_LEAST_WIDTH, len(name) + 6), {"align": "left", "indent": 1, "valign": "top"}
         if column.type == pa.string():
@@ -160,6 +165,7 @@ def _lay_out(book: Any, sheet: Any, table: pa.Table) -> None:
                 raise UserError(f"A text in the column {name} is too long for a cell. Export to a .csv file.")
             width = max(width, min(_MOST_WIDTH, int(lengths.max(initial=0) * 1.2) + 3))
             style["text_wrap"] = True
+            lines = np.maximum(lines, np.ceil(lengths * 1.2 / (width - 2)).astype(int))
         else:
             is_chance = name.endswith("p_value")
             number_format = "0.00E+00" if is_chance else _NUMBER_FORMATS.get(name.rpartition("_")[2], "#,##0.00")
@@ -172,3 +178,4 @@ def _lay_out(book: Any, sheet: Any, table: pa.Table) -> None:
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     sheet.repeat_rows(0)
+    return np.minimum(lines, _MOST_LINES).tolist()
