@@ -74,6 +74,17 @@ class Command:
         print(f"Finished in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 
+class PlainCommand(Command):
+    """A command whose `job` is a plain function, with no Beam graph to build."""
+
+    def _run(self, argv: Sequence[str]) -> None:
+        options, flags = arguments.parse(
+            argv, self.kinds, name=self.name, description=self.description, examples=self.examples
+        )
+        storage.use_options(flags)
+        self.job(*options)
+
+
 def _print_json(summary: dict[str, Any]) -> None:
     with contextlib.suppress(BrokenPipeError):  # As under `head`. The result is finished all the same.
         print(to_json(summary), flush=True)

@@ -1,17 +1,14 @@
 """The export command. It reads the shards in this process, and runs no pipeline."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.cli import arguments
-from pipelines.cli.command import Command
+from pipelines.cli.command import PlainCommand
 from pipelines.cli.display import counted
 from pipelines.jobs.exporting import ExportOptions, export
 from pipelines.jobs.result_tables import tables_of
 from transforms import option_types as types
 from transforms.errors import UserError, printable
-from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import Options, option
 
@@ -21,15 +18,6 @@ class Exported(Options):
     """The saved result"""
 
     input: str | None = option(None, types.path, "RESULT", "The --output folder of a command that saved tables.")
-
-
-class _ExportCommand(Command):
-    def _run(self, argv: Sequence[str]) -> None:
-        options, flags = arguments.parse(
-            argv, self.kinds, name=self.name, description=self.description, examples=self.examples
-        )
-        storage.use_options(flags)
-        self.job(*options)
 
 
 def _export(source: Exported, file: ExportOptions) -> Any:
@@ -42,7 +30,7 @@ def _export(source: Exported, file: ExportOptions) -> Any:
     print(f"Wrote {contents} to {printable(str(file.output))}.")
 
 
-EXPORT = _ExportCommand(
+EXPORT = PlainCommand(
     name="export",
     description="Write a saved result as one sorted file for people: an Excel workbook, or CSV.",
     examples=(

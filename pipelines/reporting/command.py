@@ -1,16 +1,13 @@
 """The report command. It reads the shards in this process, and runs no pipeline."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.cli import arguments
-from pipelines.cli.command import Command
+from pipelines.cli.command import PlainCommand
 from pipelines.jobs.result_tables import tables_of
 from pipelines.reporting.report_file import PageOptions, write_report
 from transforms import option_types as types
 from transforms.errors import UserError, printable
-from transforms.io import storage
 from transforms.io.output.saved import SavedResult
 from transforms.option_types import Options, option
 
@@ -20,17 +17,6 @@ class Reported(Options):
     """The saved result"""
 
     input: str | None = option(None, types.path, "RESULT", "The --output folder of any other command.")
-
-
-class _ReportCommand(Command):
-    """A command whose `job` is a plain function, with no Beam graph to build."""
-
-    def _run(self, argv: Sequence[str]) -> None:
-        options, flags = arguments.parse(
-            argv, self.kinds, name=self.name, description=self.description, examples=self.examples
-        )
-        storage.use_options(flags)
-        self.job(*options)
 
 
 def _report(source: Reported, page: PageOptions) -> Any:
@@ -45,7 +31,7 @@ def _report(source: Reported, page: PageOptions) -> Any:
             print(f"It lists {rows:,} of {saved.summary[name]:,} {name}.")
 
 
-REPORT = _ReportCommand(
+REPORT = PlainCommand(
     name="report",
     description="Show a saved result as one HTML page that works offline.",
     examples=(
