@@ -1,6 +1,7 @@
 """The suites for data that outgrows memory. Each input is copies of a smaller one, whose result says what is exact."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +24,7 @@ from benchmarks.timing import Conditions
 
 _BUDGET = "--memory", "4G"
 _RULES = "--min_confidence", 0.5
+_MOST_ROWS_SORTED = 10_000_000
 _PATIENT = Conditions(cap=3600)
 
 
@@ -49,28 +51,30 @@ _DENSE = jobs.HEAVY_DENSE.at("15")
 _RETAIL = Job("Retail-shaped", "catalogue --items 16500 --tilt_percent 90 --seed 30", 10_000_000, "0.01")
 
 
-def _contents(result: Path, times: int = 1) -> pa.Table:
-    """The last table's sides and counts, in one order, with the counts multiplied."""
-    table = pq.read_table(result / ("rules" if (result / "rules").exists() else "itemsets"))
-    sides = {
-        name: pc.binary_join(table[name], " ")
-        for name in ("items", "antecedent", "consequent")
-        if name in table.column_names
-    }
-    return pa.table(sides | {"count": pc.multiply(table["count"], times)}).sort_by(
-        [(name, "ascending") for name in sides]
-    )
+def _contents(result: Path, times: int = 1) -> list[Any]:
+    """The summary's figures, and the sides and counts of each table that is small enough to sort, multiplied."""
+    summary = json.loads((result / "summary.json").read_text())
+    found = [summary["baskets"] * times, *map(summary.get, ("itemsets_by_length", "rules", "best_confidence"))]
+    for name in summary["shards"]:
+        if summary[name] > _MOST_ROWS_SORTED:
+            found.append(pc.sum(pq.read_table(result / name, columns=["count"])["count"]).as_py() * times)
+            continue
+        table = pq.read_table(result / name)
+        sides = {side: pc.binary_join(table[side], " ") for side in table.column_names[: 1 + (name == "rules")]}
+        counted = pa.table(sides | {"count": pc.multiply(table["count"], times)})
+        found.append(counted.sort_by([(side, "ascending") for side in sides]))
+    return found
 
 
-def _mine(bench: Bench, name: str, task: Task, expected: pa.Table, *flags: object) -> Measure:
+def _mine(bench: Bench, name: str, task: Task, expected: list[Any], *flags: object) -> Measure:
     ours = replace(bench, repeats=1).mine(task, *flags, conditions=_PATIENT)
-    if not _contents(bench.output).equals(expected):
+    if _contents(bench.output) != expected:
         raise ValueError(f"The result of {name} is not exact")
     show(name, f"{ours.timing}, found {ours.found:,} by the route {bench.summary()['route']}")
     return ours
 
 
-def _expected(bench: Bench, copies: Copies) -> pa.Table:
+def _expected(bench: Bench, copies: Copies) -> list[Any]:
     """One copy is small enough to be mined with no sample."""
     replace(bench, repeats=1).mine(bench.task(copies.job), *copies.flags, "--memory", "16G")
     if bench.summary()["route"] != "direct":
