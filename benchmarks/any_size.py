@@ -102,7 +102,7 @@ def billion(bench: Bench) -> Cases:
             check_count("rusket", theirs and theirs.found, ours.found)
 
     yield Case(Copies(_T10, 100, _RULES).title, growth)
-    for copies in (Copies(_T10, 3), Copies(_T10, 6)):
+    for copies in (Copies(_T10, 2), Copies(_T10, 3)):
         yield Case(f"{copies.title}, beside rusket", partial(beside_rusket, copies))
 
 

@@ -13,7 +13,6 @@ Labels = dict[str, str]
 
 NO_KNOWN_ITEM = "The rules know none of the baskets' items. Check their spelling, and the input options."
 _MOST_LENGTHS_SHOWN = 12
-_MOST_DIGITS_SHOWN = 400
 
 
 class Section(NamedTuple):
@@ -211,8 +210,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def _whole(number: int) -> str:
-    """--count_only can reach thousands of digits. Only `summary.json` has them all."""
-    return f"{number:,}" if number < 10**_MOST_DIGITS_SHOWN else f"{Decimal(number):.3e}"
+    """Python refuses to spell an `int` of over 4,300 digits, which --count_only can reach."""
+    return f"{Decimal(number):,}"
 
 
 def duration(seconds: float) -> str:

@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 
 from pipelines.cli.display import counted
 from transforms.runtime.progress import READING, RECOMMENDING, Stage
 
 _WHOLE = 0.999  # Shares are summed as floats.
+_MOST_SPELLED = 10**18  # --count_only can reach numbers that would fill the screen.
 
 
 @dataclass
@@ -29,6 +31,8 @@ class StageState:
 
     @property
     def results(self) -> str:
+        if self.found > _MOST_SPELLED:
+            return f"{Decimal(self.found):.2e} {self.stage.finds}s"
         return counted(self.found, self.stage.finds) if self.found else ""
 
     @property

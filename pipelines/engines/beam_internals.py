@@ -38,7 +38,7 @@ def cache_signatures() -> None:
     read, known = core.get_function_args_defaults, dict[Any, tuple[list[str], list[Any]]]()
 
     def read_once(function: Any) -> tuple[list[str], list[Any]]:
-        if not inspect.ismethod(function) or not isinstance(function.__self__, core.DoFn):
+        if not inspect.ismethod(function) or not isinstance(function.__self__, (core.DoFn, type)):
             return read(function)
         if function.__func__ not in known:
             known[function.__func__] = read(function)

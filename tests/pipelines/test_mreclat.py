@@ -185,13 +185,13 @@ runpy.run_module("pipelines.mreclat", run_name="__main__")
     assert messages(done.stderr) == []
 
 
-def test_a_count_of_thousands_of_digits_is_saved_whole_and_shown_short(command, tmp_path, monkeypatch):
+def test_a_count_of_thousands_of_digits_is_saved_whole(command, tmp_path, monkeypatch):
     # A basket that has so many subsets takes minutes to count.
     monkeypatch.setattr(
         eclat_per_group, "count_by_length", lambda found, *_: Counter({2: 10**5000 * len(found.counts)})
     )
     write_baskets(tmp_path / "in.dat", [["a", "b"]])
     printed = command("mreclat --input in.dat --min_count 1 --count_only --output out").stdout
-    assert printed.startswith("1.000e+5000 itemsets")
+    assert printed.startswith("100" + ",000" * 1665 + ",002 itemsets")
     assert load("out").summary["itemsets"] == 10**5000 + 2
     assert f'"2": 1{"0" * 5000}\n' in command("mreclat --input in.dat --min_count 1 --count_only --json").stdout

@@ -1,10 +1,10 @@
 import json
-import re
 from datetime import UTC, datetime, timedelta
+from importlib import metadata
 
 import psutil
 
-from tests.running import ROOT, python
+from tests.running import python
 
 JOB = "mreclat --input in.dat --min_count 1"
 
@@ -17,7 +17,7 @@ def test_the_summary_tells_of_its_own_run_and_the_text_does_not(command, tmp_pat
     assert before <= started <= finished <= datetime.now(UTC)
     assert abs((finished - started).total_seconds() - summary["seconds"]) < 0.01
     assert memory / 2 < summary["peak_memory_bytes"] < psutil.virtual_memory().total
-    assert [summary["version"]] == re.findall(r'\bversion="(.*)"', (ROOT / "setup.py").read_text())
+    assert summary["version"] == metadata.version("mreclat")
     (warning,) = summary["warnings"]
     assert "differ only in case" in warning
     assert json.loads(command(f"{JOB} --ignore_case --json").stdout)["warnings"] == []
