@@ -96,13 +96,14 @@ def billion(bench: Bench) -> Cases:
     def beside_rusket(copies: Copies) -> None:
         ours = _mine_copies(bench, copies, *_BUDGET)
         if not bench.no_peers:
-            theirs = bench.peer(Peer("rusket-fpminer"), copies.task(bench), _PATIENT.cap)
-            figures = theirs and f"{theirs.timing}, {theirs.seconds / ours.seconds:.1f} times as long"
-            show("rusket-fpminer", figures or "ran out of memory")
-            check_count("rusket", theirs and theirs.found, ours.found)
+            # It reserves far more address space than it uses, so it does not get the other peers' limit on that.
+            arguments = Peer("rusket-fpminer").module_and_arguments(copies.task(bench), bench.scratch / "peer")
+            theirs = bench.counted(*arguments, conditions=_PATIENT)
+            show("rusket-fpminer", f"{theirs.timing}, {theirs.seconds / ours.seconds:.1f} times as long")
+            check_count("rusket", theirs.found, ours.found)
 
     yield Case(Copies(_T10, 100, _RULES).title, growth)
-    for copies in (Copies(_T10, 2), Copies(_T10, 3)):
+    for copies in (Copies(_T10, 2), Copies(_T10, 4)):
         yield Case(f"{copies.title}, beside rusket", partial(beside_rusket, copies))
 
 

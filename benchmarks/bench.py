@@ -164,7 +164,7 @@ class Bench:
         for peer in () if self.no_peers else rivals:
             # The cap is on a whole process, so a call that is timed alone cannot be cut short fairly.
             to_beat = [] if self.every_peer or peer.holder else [timing.seconds for timing in timings.values()]
-            if (theirs := self.peer(peer, task, min([self.cap, *to_beat]))) is None:
+            if (theirs := self._peer(peer, task, min([self.cap, *to_beat]))) is None:
                 show(peer.name, "ran out of memory")
                 continue
             timing = timings[peer.name] = theirs.timing
@@ -175,7 +175,7 @@ class Bench:
         name, best = min(timings.items(), key=lambda entry: (entry[1].stdout is None, entry[1].seconds))
         return Standing(ours.seconds, (start_up or self.start_up)(), name, best)
 
-    def peer(self, peer: Peer, task: Task, cap: float) -> Measure | None:
+    def _peer(self, peer: Peer, task: Task, cap: float) -> Measure | None:
         known = self._peer_measures.get((peer, task))
         if known is None or (known.found is None and known.seconds < cap):
             (output := self.scratch / "peer").unlink(missing_ok=True)
