@@ -10,8 +10,8 @@ from tests.transforms.sampling.test_any_size import seasonal
 pytestmark = [pytest.mark.engines, pytest.mark.parametrize("engine", ["flink", "spark"])]
 
 
-def test_a_slot_may_emit_gigabytes(engine, tmp_path):
-    """Each of 23M itemsets goes to the rules' join. Through the engine, that is over 1.5 GB from the one slot."""
+def test_a_slot_may_emit_more_than_goes_through_the_engine(engine, tmp_path):
+    """22M itemsets go from one slot to the rules' join, mostly through scratch files, beside a heap of 1 GB."""
     items = [f"i{item}" for item in range(25)]
     source = write_baskets(tmp_path / "in.dat", [items] * 200 + [items[1:]] * 100)
     flags = "--min_count=200", "--max_length=13", "--min_confidence=0.6", "--consequent=i0", "--count_only"
