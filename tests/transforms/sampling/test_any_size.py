@@ -114,3 +114,9 @@ def test_the_lowered_threshold_is_missed_no_more_often_than_stated():
 
     for count, share in [(300, 1 / 3), (10_000, 1 / 16), (100_000, 1 / 100)]:
         assert binom.cdf(sample.lowered(count * share) - 1, count, share) <= sample.MISS_CHANCE
+
+
+def test_a_sample_that_is_flushed_within_a_bundle(mined, monkeypatch):
+    monkeypatch.setattr(sample, "_CELLS_PER_BLOCK", 40)
+    found, summary = mined(baskets := seasonal(6), "--min_count 400 --direct_num_workers 1")
+    assert (found, summary["route"]) == (oracle.frequent(baskets, 400), "sample")
