@@ -83,11 +83,11 @@ def messages(stderr):
     return [line for line in stderr.splitlines() if not re.match(r"\[[ \d.:s]+] |Compiling |Finished ", line)]
 
 
-def rule_counts(rows):
+def rule_counts(rows, *leading_columns):
     """From rows or dicts, in the form that the oracle gives."""
     rows = [row if isinstance(row, dict) else row._asdict() for row in rows]
     found = {
-        (tuple(row["antecedent"]), tuple(row["consequent"])): (
+        (*(row[name] for name in leading_columns), tuple(row["antecedent"]), tuple(row["consequent"])): (
             row["count"],
             row["antecedent_count"],
             row["consequent_count"],

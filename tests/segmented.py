@@ -4,6 +4,7 @@ import csv
 import random
 
 from tests import oracle
+from tests.running import rule_counts
 
 
 def shops(seed):
@@ -56,13 +57,4 @@ def itemsets_of(rows):
 
 
 def rules_of(rows):
-    found = {
-        (row["segment"], tuple(row["antecedent"]), tuple(row["consequent"])): (
-            row["count"],
-            row["antecedent_count"],
-            row["consequent_count"],
-        )
-        for row in rows
-    }
-    assert len(found) == len(rows), "a rule is repeated"
-    return found
+    return rule_counts(rows, "segment")

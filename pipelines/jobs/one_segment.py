@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.jobs.result_tables import ROW_ORDERS
 from pipelines.jobs.saved import POPULAR
 from transforms.counting.nearest import nearest_advice
+from transforms.counting.vocabulary import segment_and_item
 from transforms.errors import UserError, quoted
 from transforms.io.as_mined import SEGMENT_OPTIONS
+from transforms.results.itemsets import itemset_totals, tally_of_lengths
 from transforms.results.tables import FIRST_ROWS, SEGMENT, Row, plain, summary_rows
 
 _OF_ALL_SEGMENTS = ("segments", "first_segments", "large_segments", "frequent_items", "input_baskets", "shards")
@@ -48,16 +49,15 @@ def one_segment(
         summary |= {table: len(rows), f"first_{table}": summary_rows(first)}
         if "saved_count" in rows.column_names and len(rows) and first["saved_count"][0].as_py():
             summary["saved_baskets"] = round(first["saved_count"][0].as_py() / first["saved_support"][0].as_py())
-    summary["itemsets"] = len(own["itemsets"]) if "itemsets" in own else segment.get("itemsets", 0)
-    summary["itemsets_by_length"] = by_length(own["itemsets"]) if "itemsets" in own else {}
-    if "frequent_items" not in summary and "itemsets" in own and not summary.get("scored"):
+    unlisted = {"itemsets": segment.get("itemsets", 0), "itemsets_by_length": {}}
+    summary |= totals_of(own["itemsets"]) if "itemsets" in own else unlisted
+    if "itemsets" in own and not summary.get("scored"):
         summary["frequent_items"] = len(pc.unique(pc.list_flatten(own["itemsets"]["items"]).cast(pa.string())))
     if POPULAR in summary:
-        parts = ((*item.rpartition("\0"), support) for item, support in summary[POPULAR].items())
-        summary[POPULAR] = {item: support for owner, mark, item, support in parts if owner == name or not mark}
+        parts = ((*segment_and_item(item), support) for item, support in summary[POPULAR].items())
+        summary[POPULAR] = {item: support for owner, item, support in parts if owner in (name, None)}
     return summary, own
 
 
-def by_length(itemsets: pa.Table) -> dict[str, int]:
-    counts = np.bincount(pc.list_value_length(itemsets["items"]).to_numpy())
-    return {str(length): int(counts[length]) for length in np.flatnonzero(counts)}
+def totals_of(itemsets: pa.Table) -> dict[str, Any]:
+    return itemset_totals(tally_of_lengths(pc.list_value_length(itemsets["items"]).to_numpy()))

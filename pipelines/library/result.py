@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pipelines.cli.display import NO_KNOWN_ITEM, describe
 from pipelines.jobs.exporting import ExportOptions, export, flat_table
 from pipelines.jobs.job import format_for, result_folder
-from pipelines.jobs.one_segment import by_length, one_segment, segment_named, segments_of
+from pipelines.jobs.one_segment import one_segment, segment_named, segments_of, totals_of
 from pipelines.jobs.recommending import NO_POPULAR_ITEMS, EvaluateJob, RecommendJob
 from pipelines.jobs.result_tables import ROW_ORDERS, is_segmented, tables_of
 from pipelines.jobs.saved import POPULAR, check_format, lists_popular_items, popular_part, supports_of_items
@@ -147,7 +147,7 @@ class Result:
         first_rows = summary_rows(ROW_ORDERS[name].sorted(table, FIRST_ROWS))
         summary |= {"kept": True, name: len(table), f"first_{name}": first_rows}
         if name == "itemsets":
-            summary["itemsets_by_length"] = by_length(table)
+            summary |= totals_of(table)
         if self._popular is not None:
             summary |= popular_part([self._popular])
         tables = {name: table}

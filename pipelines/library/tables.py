@@ -17,7 +17,6 @@ from transforms.io.tabular import cells
 from transforms.results.itemsets import ItemsetBatch
 from transforms.results.tables import (
     ITEM,
-    ITEMS,
     SEGMENT,
     ArrowBatch,
     ResultBatch,
@@ -69,15 +68,7 @@ def writable(batch: pa.RecordBatch, schema: pa.Schema, output_format: str, baske
         items, names = coded_lists(batch["items"])
         vocabulary = ItemNames(names, baskets)
         return ItemsetBatch(vocabulary, items, np.array(batch["count"]))
-    return ArrowBatch(pa.record_batch([_coded(batch[field.name], field.type) for field in schema], schema.names))
-
-
-def _coded(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    if kind != ITEMS:
-        return column.dictionary_encode() if kind == ITEM else column
-    lists, names = coded_lists(column)
-    items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
-    return pa.ListArray.from_arrays(lists.offsets, items)
+    return ArrowBatch.of_plain(batch, schema)
 
 
 def rows_among(table: pa.Table, frame: Any, sides: list[str]) -> pa.Table:

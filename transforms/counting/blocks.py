@@ -146,17 +146,27 @@ def key_text(key: Any) -> str:
     return json.dumps([*map(text.text_of, key)], ensure_ascii=False) if is_basket(key) else text.text_of(key)
 
 
+def has_schema(element: Any) -> bool:
+    return isinstance(element, beam.Row) or hasattr(element, "_fields")
+
+
+def parts_of_row(row: Any) -> tuple[Any, ...]:
+    """`(key, basket)` or `(basket,)`: the row's one list is the basket, and the rest its key. Otherwise empty."""
+    lists, key = [*filter(is_basket, row)], tuple(field for field in row if not is_basket(field))
+    if len(lists) != 1:
+        return ()
+    return (key[0] if len(key) == 1 else key, lists[0]) if key else (lists[0],)
+
+
 def key_and_basket(element: Any) -> tuple[Any, ...]:
-    """`(key, basket)` or `(basket,)`. In a row with a schema, the one list is the basket, and the rest its key."""
-    if isinstance(element, beam.Row) or hasattr(element, "_fields"):
-        lists = [field for field in element if is_basket(field)]
-        if len(lists) != 1:
+    """`(key, basket)` or `(basket,)`."""
+    if has_schema(element):
+        if not (parts := parts_of_row(element)):
             raise UserError(
                 f"A row is a basket only if one of its fields is a list of items: {quoted(repr(element))}. Turn the "
                 "rows of a table into baskets with ToBaskets(basket_column=..., item_column=...)."
             )
-        key = [field for field in element if not is_basket(field)]
-        return (key[0] if len(key) == 1 else key, lists[0]) if key else (lists[0],)
+        return parts
     return element if isinstance(element, tuple) and len(element) == 2 and is_basket(element[1]) else (element,)
 
 

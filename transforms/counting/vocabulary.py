@@ -128,6 +128,12 @@ def unqualified(names: pa.Array) -> tuple[pa.DictionaryArray, pa.Array]:
     return pc.list_element(parts, 0).cast(pa.string()).dictionary_encode(), pc.list_element(parts, 1)
 
 
+def segment_and_item(name: str) -> tuple[str | None, str]:
+    """The segment is None if the name is not qualified."""
+    segment, mark, item = name.rpartition("\0")
+    return segment if mark else None, item
+
+
 def qualified_lists(lists: Lists, names: pa.Array, segments: pa.Array) -> tuple[Lists, pa.Array]:
     """The lists as codes of qualified names, and those names. `segments` has each list's."""
     coded = pc.dictionary_encode(segments)

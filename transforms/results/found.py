@@ -9,7 +9,7 @@ import apache_beam as beam
 
 from transforms.counting.vocabulary import Vocabulary
 from transforms.options import Selection
-from transforms.results.itemsets import ItemsetBatch
+from transforms.results.itemsets import ItemsetBatch, itemset_totals
 from transforms.results.tables import holds_all
 from transforms.runtime.elements import Gather
 
@@ -95,8 +95,7 @@ def summary_of(
         "min_count": vocabulary.min_count,
         "frequent_items": len(vocabulary),
         "highest_count": vocabulary.highest_count,
-        "itemsets": by_length.total(),
-        "itemsets_by_length": {str(length): count for length, count in sorted(by_length.items()) if count},
+        **itemset_totals(by_length),
         "groups": sorted(groups, key=lambda group: group["group"]),
     }
     for more in details:

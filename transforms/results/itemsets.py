@@ -67,7 +67,7 @@ class ItemsetBatch(ResultBatch):
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     def by_length(self) -> Counter[int]:
-        return +Counter(dict(enumerate(np.bincount(self.items.lengths).tolist())))
+        return tally_of_lengths(self.items.lengths)
 
     def numbers(self, name: str) -> np.ndarray:
         return self.items.lengths if name == "items" else self.counts
@@ -82,6 +82,18 @@ class ItemsetBatch(ResultBatch):
 
     def __iter__(self) -> Iterator[Itemset]:
         return map(Itemset, *self.columns())
+
+
+def tally_of_lengths(lengths: np.ndarray) -> Counter[int]:
+    return +Counter(dict(enumerate(np.bincount(lengths).tolist())))
+
+
+def itemset_totals(by_length: Counter[int]) -> dict[str, Any]:
+    """A summary's entries for the number of itemsets."""
+    return {
+        "itemsets": by_length.total(),
+        "itemsets_by_length": {str(length): count for length, count in sorted(by_length.items()) if count},
+    }
 
 
 def _unpacked(

@@ -58,6 +58,11 @@ class ArrowBatch(ResultBatch):
 
     rows: pa.RecordBatch
 
+    @classmethod
+    def of_plain(cls, rows: pa.RecordBatch, schema: pa.Schema) -> Self:
+        """Puts the items in a dictionary, as `schema` has them and the writers take them."""
+        return cls(pa.record_batch([_coded(rows[field.name], field.type) for field in schema], schema.names))
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -164,6 +169,14 @@ def coded_lists(lists: pa.ListArray) -> tuple[Lists, pa.Array]:
     """Lists of text as lists of codes, and the names of the codes."""
     coded = pc.dictionary_encode(lists.flatten())
     return Lists.of(np.array(lists.value_lengths()), np.array(coded.indices)), coded.dictionary.cast(pa.large_string())
+
+
+def _coded(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind != ITEMS:
+        return column.dictionary_encode() if kind == ITEM else column
+    lists, names = coded_lists(column)
+    items = pa.DictionaryArray.from_arrays(lists.values, names.cast(pa.string()))
+    return pa.ListArray.from_arrays(lists.offsets, items)
 
 
 def python_lists(lists: Lists, names: pa.Array) -> Iterator[list[str]]:

@@ -9,7 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms import text
-from transforms.counting.vocabulary import SegmentedVocabulary, Vocabulary, qualified_lists, unqualified
+from transforms.counting.vocabulary import (
+    SegmentedVocabulary,
+    Vocabulary,
+    qualified_lists,
+    segment_and_item,
+    unqualified,
+)
 from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists
 from transforms.results.itemsets import ItemsetBatch
@@ -104,5 +110,6 @@ def _vocabulary_of(singles: list[NamedItemsets]) -> Vocabulary:
 def _rank(itemsets: NamedItemsets, vocabulary: Vocabulary) -> ItemsetBatch:
     ranks = vocabulary.dictionary.find(*text.from_arrow(itemsets.names).spans)[itemsets.items.values]
     if ranks.min(initial=0) < 0:
-        raise lacking_subset([itemsets.names[itemsets.items.values[ranks.argmin()]].as_py().rpartition("\0")[2]])
+        _, item = segment_and_item(itemsets.names[itemsets.items.values[ranks.argmin()]].as_py())
+        raise lacking_subset([item])
     return ItemsetBatch(vocabulary, Lists(itemsets.items.offsets, ranks), itemsets.counts)

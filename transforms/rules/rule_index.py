@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from transforms import text
 from transforms.counting.blocks import Block, BlockSource
+from transforms.counting.vocabulary import segment_and_item
 from transforms.errors import UserError
 from transforms.kernels.arrays import Lists, members_of
 from transforms.kernels.dictionary import Dictionary
@@ -117,8 +118,8 @@ class SegmentIndexes:
         for segment, rules in parts:
             indexes.rules[segment].append(rules)
         for name, support in (entry for part in supports for entry in part.items()):
-            segment, mark, item = name.rpartition("\0")
-            indexes.supports[segment if mark else None][item] = support
+            segment, item = segment_and_item(name)
+            indexes.supports[segment][item] = support
         if {*indexes.rules, *indexes.supports} <= {None}:  # Sorted once, and not by each worker.
             return cls({}, {}, {None: indexes.of_segment(None)})
         return indexes

@@ -16,7 +16,7 @@ from transforms.counting.itemset_counts import CountInBlocks, ItemsetCounts, Ite
 from transforms.counting.vocabulary import qualified_lists, unqualified
 from transforms.errors import UserError
 from transforms.results.found import each
-from transforms.results.itemsets import ITEMSETS
+from transforms.results.itemsets import ITEMSETS, itemset_totals, tally_of_lengths
 from transforms.results.tables import ITEMS, SEGMENT, ArrowBatch, Table
 from transforms.rules.batches import rules_table
 from transforms.rules.measures import Counts, measure
@@ -166,6 +166,4 @@ def _summary_of(counted: ItemsetCounts, given: Given, tables: list[str]) -> dict
     if ITEMSETS.name not in tables:
         return summary
     itemsets = given.tables.get(tables.index(ITEMSETS.name))
-    by_length = +Counter(dict(enumerate(np.bincount(itemsets.sides[0].lengths).tolist() if itemsets else ())))
-    by_text = {str(length): count for length, count in by_length.items()}
-    return summary | {"itemsets": by_length.total(), "itemsets_by_length": by_text}
+    return summary | itemset_totals(tally_of_lengths(itemsets.sides[0].lengths) if itemsets else Counter())

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from transforms import text
 from transforms.results.found import Summary
+from transforms.results.itemsets import itemset_totals, tally_of_lengths
 from transforms.results.tables import ITEM, SEGMENT, ArrowBatch, RowOrder, Table, baskets_behind
 from transforms.runtime.coding import batch_element
 
@@ -46,8 +47,8 @@ class SegmentFacts:
         """From itemsets or rules that have the column of segments. Each row with a count tells its segment's N."""
         rows, has_items = batch.rows, "items" in batch.rows.schema.names
         columns = {"baskets": baskets_behind(rows), "itemsets" if has_items else "rules": np.ones(len(rows), int)}
-        by_length = Counter(dict(enumerate(np.bincount(batch.numbers("items")).tolist() if has_items else ())))
-        return cls.joining([cls(rows[SEGMENT], columns, +by_length)])
+        by_length = tally_of_lengths(batch.numbers("items")) if has_items else Counter[int]()
+        return cls.joining([cls(rows[SEGMENT], columns, by_length)])
 
     @classmethod
     def joining(cls, parts: Sequence[Self]) -> Self:
@@ -85,8 +86,7 @@ class SegmentFacts:
             "min_count": int(self.columns["min_count"].min()) if len(self.segments) else 1,
             "frequent_items": len(self.items),
             "highest_count": self.highest_count,
-            "itemsets": self.by_length.total(),
-            "itemsets_by_length": {str(length): count for length, count in sorted(self.by_length.items())},
+            **itemset_totals(self.by_length),
         } | (rules if with_rules else {})
 
 

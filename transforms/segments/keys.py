@@ -11,19 +11,16 @@ import pyarrow as pa
 from apache_beam.typehints import trivial_inference
 from apache_beam.typehints.typehints import TupleConstraint
 
-from transforms.counting.blocks import Block, BlockBuilder, BlockSource, is_basket
+from transforms.counting.blocks import Block, BlockBuilder, BlockSource, has_schema, parts_of_row
 from transforms.errors import UserError, quoted
 from transforms.runtime.accumulating import Accumulator
 
 
 def key_and_value(element: Any) -> tuple[Any, Any]:
     """Of a pair, or of a row with a schema, whose one list is the value and whose other fields are the key."""
-    if isinstance(element, beam.Row) or hasattr(element, "_fields"):
-        lists, others = [*filter(is_basket, element)], [field for field in element if not is_basket(field)]
-        if len(lists) == 1 and others:
-            return others[0] if len(others) == 1 else tuple(others), lists[0]
-    elif isinstance(element, tuple) and len(element) == 2:
-        return element
+    pair = parts_of_row(element) if has_schema(element) else element
+    if isinstance(pair, tuple) and len(pair) == 2:
+        return pair
     raise UserError(f"PerKey takes (key, value) pairs, or rows of a key and one list, not {quoted(repr(element))}.")
 
 

@@ -23,7 +23,7 @@ from transforms.io.output.saved import ReadTable, SavedResult
 from transforms.io.output.write import WriteResult
 from transforms.options import OutputOptions, Selection
 from transforms.results.itemsets import ITEMSETS
-from transforms.results.tables import ITEMS, SEGMENT, ArrowBatch, Table, baskets_behind, plain, with_segments
+from transforms.results.tables import SEGMENT, ArrowBatch, Table, baskets_behind, plain, with_segments
 from transforms.rules.batches import rule_row_type, rules_table
 from transforms.rules.measures import EXTRA_MEASURES
 from transforms.rules.options import RuleOptions
@@ -92,11 +92,7 @@ def _batch_of(rows: Any, table: Any, keyed: bool) -> ArrowBatch:
     if keyed == (type(rows[0]) is not tuple):
         raise UserError("Say whether these rows have keys, with with_output_types on the step that gives them.")
     columns = as_columns([row for _, row in rows] if keyed else rows, plain(table.schema))
-    coded = [
-        pa.ListArray.from_arrays(column.offsets, pc.dictionary_encode(column.values)) if field.type == ITEMS else column
-        for field, column in zip(table.schema, columns.columns, strict=True)
-    ]
-    batch = pa.record_batch(coded, table.schema)
+    batch = ArrowBatch.of_plain(columns, table.schema).rows
     return ArrowBatch(
         with_segments(batch, pa.array([key_text(key) for key, _ in rows]).dictionary_encode()) if keyed else batch
     )
