@@ -27,7 +27,7 @@ class MREclat(Miner):
         blocks, vocabulary = counted
         # A. The initial step: find the frequent pairs.
         ranked = blocks | RankItems(vocabulary, whole_baskets=selection.needs_whole_baskets)
-        pair_counts = ranked | CountPairs(vocabulary, **selection.as_dict())
+        pair_counts = ranked | CountPairs(vocabulary, **selection.as_dict()).for_planning(grouping)
         # B and C. Balanced groups, and redistribution: PartitionGroups, EmitPairs and GroupTidLists.
         groups = redistribute(ranked, pair_counts, vocabulary, selection, grouping).groups
         # C. Eclat in parallel.

@@ -27,7 +27,8 @@ class _Hider:
 
 
 def import_transforms(argv: Sequence[str]) -> None:
-    hider = _Hider(_UNUSED + (() if _is_for_dataflow(argv) else _FOR_DATAFLOW))
+    for_s3 = () if any("s3://" in argument.lower() for argument in argv) else ("boto3",)
+    hider = _Hider(_UNUSED + for_s3 + (() if _is_for_dataflow(argv) else _FOR_DATAFLOW))
     sys.meta_path.insert(0, hider)
     gc.disable()  # Imports make a million objects that never die, and collecting among them is wasted time.
     logging.disable(logging.WARNING)  # Beam warns of each optional package that it lacks.

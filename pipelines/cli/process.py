@@ -1,6 +1,7 @@
 """Settings for a process that runs one command and exits. A library call never makes them."""
 
 import contextlib
+import ctypes
 import importlib
 import logging
 import os
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from pipelines.cli.lean_imports import import_transforms
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 @dataclass
@@ -81,7 +84,15 @@ def _interrupt() -> NoReturn:
 def _set_up(argv: Sequence[str]) -> None:
     # Nothing here multiplies matrices, and OpenBLAS's idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _keep_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(levelname)s: %(message)s")
     import_transforms(argv)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each block's buffers back to the system, which must then clear them for the next block."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_MMAP_THRESHOLD, 32 << 20)
+        set_option(_M_TRIM_THRESHOLD, 128 << 20)

@@ -17,7 +17,6 @@ from transforms.errors import UserError
 from transforms.kernels.arrays import Texts, grown, members_of, narrowed, offsets_of
 from transforms.kernels.baskets import TALLY, count_baskets
 from transforms.kernels.dictionary import BUCKETS, Dictionary, buckets_of
-from transforms.kernels.rows import count_cells
 from transforms.options import Threshold
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, accumulate, accumulated
@@ -32,6 +31,7 @@ FULLEST_BUCKETS = 2200  # Their items overfill the table of pairs, which tells t
 _MOST_NAMES_HELD = 1 << 23
 _MOST_CELLS_HELD = 1 << 30  # Counts in a bundle are int32.
 _NAMES_PER_PART = 1 << 18  # Flink sorts what it shuffles, and has no room for a huge value.
+_TOTAL = np.dtype([("count", np.int64), ("sieving_bundles", np.int64)])
 
 
 class CountItems(beam.PTransform):
@@ -39,9 +39,9 @@ class CountItems(beam.PTransform):
 
     With no threshold, every item is frequent.
 
-    Counts are summed in shards, by a hash of the item, so no worker sees all distinct items. Where there are very many
-    of those, as in documents, the first round counts only hash buckets. An item is no commoner than its bucket, so a
-    second round counts just the items of the frequent buckets. Otherwise the second round reads nothing.
+    Counts are summed in shards, by a hash of the item, so no worker sees all distinct items. A bundle that meets very
+    many, as in documents, keeps those that it has seen twice, and counts the others only by hash bucket. If that leaves
+    an item in doubt, a second round counts the items of the frequent buckets. Otherwise the second round reads nothing.
     """
 
     def __init__(self, *, min_support: Any = None, min_count: int | None = None) -> None:
@@ -101,7 +101,10 @@ class _Round(beam.PTransform):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class _Counts:
-    """Counts among `baskets` baskets: of some `buckets`, or else of names, which are packed for the wire."""
+    """Counts among `baskets` baskets: of some `buckets`, or else of names, which are packed for the wire.
+
+    Names are `sieved` if their bundle counted its other names by bucket.
+    """
 
     counts: np.ndarray
     baskets: int
@@ -109,6 +112,7 @@ class _Counts:
     packed_names: tuple[np.ndarray, ...] = ()
     lookalikes: tuple[Lookalikes, ...] = ()
     highest: int = 0
+    sieved: bool = False
 
     @classmethod
     def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
@@ -139,7 +143,7 @@ class _ItemCounter(Accumulator):
         self._shards, self._may_sieve, self._earlier = shards, may_sieve, earlier
         self._is_needed = earlier is None or any(shard.buckets is not None and len(shard.buckets) for shard in earlier)
         self._dictionary = Dictionary(_sieve_of(earlier) if earlier and self._is_needed else None)
-        self._bucket_counts: np.ndarray | None = None
+        self._is_sieving = False  # Then the tallies of the buckets follow those of the names.
         self._tallies, self._baskets, self._cells = np.empty(0, TALLY), 0, 0
 
     def add(self, source: BlockSource) -> None:
@@ -150,16 +154,14 @@ class _ItemCounter(Accumulator):
                 "These baskets were read with segments, which would be lost. Mine them with MREclat.PerKey, or drop "
                 "segment_column and period."
             )
-        known = len(self._dictionary)
-        if self._may_sieve and known > MOST_NAMES_UNSIEVED:
-            baskets = source.coded_by(buckets_of)
-            if self._bucket_counts is None:
-                self._bucket_counts = np.zeros(BUCKETS, np.int32)
-            count_cells(baskets.values, self._bucket_counts)
+        if self._may_sieve and not self._is_sieving and len(self._dictionary) > MOST_NAMES_UNSIEVED:
+            self._start_sieving()
+        if self._is_sieving:
+            baskets = source.coded_by(self._dictionary.find_or_bucket)
         else:
-            baskets = source.coded_by(self._dictionary.add)
+            known, baskets = len(self._dictionary), source.coded_by(self._dictionary.add)
             self._tallies = _extended(self._tallies, known, len(self._dictionary))
-            count_baskets(baskets, self._baskets, self._tallies)
+        count_baskets(baskets, self._baskets, self._tallies)
         if self._earlier is None:
             progress.READING.report(found=baskets.size)
         else:
@@ -168,17 +170,26 @@ class _ItemCounter(Accumulator):
         self._cells += baskets.size + len(baskets.values)
         self.is_full = len(self._dictionary) > _MOST_NAMES_HELD or self._cells > _MOST_CELLS_HELD
 
+    def _start_sieving(self) -> None:
+        names, counts = self._dictionary.texts, self._tallies["count"][: len(self._dictionary)]
+        repeated = np.flatnonzero(counts > 1)
+        kept = repeated[np.argsort(counts[repeated])][max(len(repeated) - MOST_NAMES_UNSIEVED, 0) :]
+        self._dictionary, self._is_sieving = Dictionary.of(text.from_arrow(text.to_arrow(names).take(kept))), True
+        self._tallies = np.zeros(len(kept) + BUCKETS, TALLY)
+        self._tallies["count"] = np.bincount(self._dictionary.find_or_bucket(*names.spans), counts, len(self._tallies))
+
     def flush(self) -> Iterator[tuple[int, _Counts]]:
         """Every shard hears of every basket and of any sieving, so each can apply the threshold by itself."""
         if not self._is_needed:
             return
+        counts = self._tallies["count"]
         for shard, codes in enumerate(_codes_by_shard(self._dictionary.texts, self._shards)):
             for start in range(0, len(codes) + 1, _NAMES_PER_PART):
                 part, baskets = codes[start : start + _NAMES_PER_PART], 0 if start else self._baskets
-                yield shard, _Counts.of_codes(self._dictionary, self._tallies["count"], part, baskets)
-            if self._bucket_counts is not None:
+                yield shard, replace(_Counts.of_codes(self._dictionary, counts, part, baskets), sieved=self._is_sieving)
+            if self._is_sieving:
                 buckets = np.arange(shard, BUCKETS, self._shards, dtype=np.int32)
-                yield shard, _Counts(narrowed(self._bucket_counts[buckets]), 0, buckets)
+                yield shard, _Counts(narrowed(counts[len(self._dictionary) + buckets]), 0, buckets)
 
 
 def _shards_of(names: Texts, shards: int) -> np.ndarray:
@@ -197,7 +208,8 @@ def _codes_by_shard(names: Texts, shards: int) -> list[np.ndarray]:
 def _sieve_of(earlier: list[_Counts]) -> np.ndarray:
     sieve = np.zeros(BUCKETS, np.bool_)
     for shard in earlier:
-        sieve[shard.buckets] = True
+        if shard.buckets is not None:
+            sieve[shard.buckets] = True
     return sieve
 
 
@@ -210,24 +222,30 @@ def _other_buckets(shard: _Counts, skipped: int, bounded: Vocabulary) -> _Counts
 
 
 def _keep_frequent(shard: tuple[int, Iterable[_Counts]], threshold: Threshold, shards: int) -> _Counts:
-    dictionary, counts, baskets = Dictionary(), np.empty(0, np.int64), 0
-    bucket_counts, is_sieved = np.zeros(BUCKETS, np.int64), False
+    """The shard's frequent names, or if any is in doubt, its frequent buckets."""
+    dictionary, totals, baskets = Dictionary(), np.empty(0, _TOTAL), 0
+    bucket_counts, sieving_bundles = np.zeros(BUCKETS, np.int64), 0
     for part in shard[1]:
         baskets += part.baskets
         if part.buckets is not None:
             bucket_counts[part.buckets] += part.counts
-            is_sieved = True
+            sieving_bundles += 1
         else:
             known, codes = len(dictionary), dictionary.add(*part.names.spans)
-            counts = _extended(counts, known, len(dictionary))
-            counts[codes] += part.counts
-    counts, min_count = counts[: len(dictionary)], threshold.count_among(baskets)
-    is_own = _shards_of(dictionary.texts, shards) == shard[0]
-    if not is_sieved:
+            totals = _extended(totals, known, len(dictionary))
+            totals["count"][codes] += part.counts
+            totals["sieving_bundles"][codes] += part.sieved
+    totals, min_count = totals[: len(dictionary)], threshold.count_among(baskets)
+    counts, own_buckets = totals["count"], buckets_of(*dictionary.texts.spans)
+    is_own = own_buckets % shards == shard[0]
+    # A name's count is exact if every bundle that sieved has kept it. Otherwise its bucket may hide more.
+    may_hide = is_own & (totals["sieving_bundles"] < sieving_bundles) & (bucket_counts[own_buckets] > 0)
+    highest_unknown = max(bucket_counts.max(), (counts + bucket_counts[own_buckets])[may_hide].max(initial=0))
+    if highest_unknown < min_count:
         frequent = _Counts.of_codes(dictionary, counts, np.flatnonzero(is_own & (counts >= min_count)), baskets)
         lookalikes = lookalikes_among(dictionary.texts, counts >= min_count)
-        return replace(frequent, lookalikes=lookalikes, highest=int(counts.max(initial=0)))
-    np.add.at(bucket_counts, buckets_of(*dictionary.texts.spans), counts * is_own)
+        return replace(frequent, lookalikes=lookalikes, highest=int(counts.max(initial=highest_unknown)))
+    np.add.at(bucket_counts, own_buckets, counts * is_own)
     buckets = np.flatnonzero(bucket_counts >= min_count)
     buckets = buckets[np.argsort(-bucket_counts[buckets], kind="stable")]
     return _Counts(bucket_counts[buckets], baskets, buckets, highest=min(int(bucket_counts.max()), baskets))

@@ -13,6 +13,8 @@ from transforms.kernels.arrays import narrowed
 MOST_TABLED_ITEMS = 2048
 # Above about this share of baskets, a class is built faster from bitmaps than from rows.
 _DENSE_SHARE = 0.08
+# In a table whose mean item is this common, a row for each basket would cost more than bitmaps for the few rare items.
+_TABLE_SHARE = 0.2
 # Among thousands of such items nearly all the work is to count pairs, and what matters is whether bitmaps are cached.
 _CACHED_SHARE, _UNCACHED_SHARE = 0.04, 0.12
 _CACHE_BYTES = 32 << 20
@@ -43,6 +45,8 @@ class Layout:
             # Every class then needs every item, so one layout serves all.
             share = untabled_share if self.first_tabled else _DENSE_SHARE
             return 0 if self.vocabulary.counts.sum() >= share * baskets * items else items
+        if not self.first_tabled and self.vocabulary.counts.sum() >= _TABLE_SHARE * baskets * items:
+            return 0
         first = self._first_in(untabled_share)
         return first if first < self.first_tabled else max(self.first_tabled, self._first_in(_DENSE_SHARE))
 

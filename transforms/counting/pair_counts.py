@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
 import numpy as np
@@ -14,11 +15,11 @@ from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs
-from transforms.kernels.rows import add_class_cells, cut_rows
+from transforms.kernels.rows import add_class_cells, cut_rows, head_of, widened
 from transforms.kernels.search import whole_classes
 from transforms.kernels.targets import Limits
 from transforms.option_types import split_options
-from transforms.options import Selection
+from transforms.options import Grouping, Selection
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element, shuffled_element
@@ -26,6 +27,8 @@ from transforms.runtime.shuffling import GroupBySlot
 from transforms.runtime.workers import MOST_SHARD_BYTES, known_workers, shard_count
 
 _MOST_BASKETS_TABLED = 1 << 30  # The table's counts are int32.
+# An estimate counts one row in so many, but keeps enough baskets, and enough of a pair that is just frequent.
+_MOST_STRIDE, LEAST_SAMPLED_BASKETS, LEAST_SAMPLED_COUNT = 16, 50_000, 24
 
 
 @batch_element
@@ -64,10 +67,16 @@ class CountPairs(beam.PTransform):
     def __init__(self, vocabulary: beam.PCollection[Vocabulary], **selection: Any) -> None:
         super().__init__()
         self._vocabulary, (self._selection,) = vocabulary, split_options(selection, Selection)
+        self._may_estimate = False
+
+    def for_planning(self, grouping: Grouping) -> Self:
+        """A plan by cost needs only estimates. Every class that could hold a frequent pair still gives a pair."""
+        self._may_estimate = grouping.balance == "cost"
+        return self
 
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[PairCounts]:
         whole_baskets, workers = self._selection.needs_whole_baskets, known_workers(baskets.pipeline)
-        sharding = beam.pvalue.AsSingleton(self._vocabulary), whole_baskets, workers
+        sharding = beam.pvalue.AsSingleton(self._vocabulary), _Counting(whole_baskets, workers, self._may_estimate)
         return (
             baskets
             | RankItems(self._vocabulary, whole_baskets=whole_baskets)
@@ -88,76 +97,102 @@ class _ShardPart:
     class_cells: np.ndarray | None = None
 
 
-def _shards_for(layout: Layout, workers: int | None) -> int:
-    """A row goes to the shard of each of its untabled items, from that item on."""
-    suffixes = layout.vocabulary.counts[: min(layout.first_tabled, layout.first_dense)].sum()
-    is_small = layout.ranked_bytes <= MOST_SHARD_BYTES
-    return shard_count(workers, layout.ranked_bytes if is_small else suffixes * layout.row_bytes)
+class _Counting(NamedTuple):
+    whole_baskets: bool
+    workers: int | None
+    may_estimate: bool
+
+    def scheme(self, vocabulary: Vocabulary) -> "_Scheme":
+        layout, counts = Layout(vocabulary, self.whole_baskets), vocabulary.counts
+        stride = min(
+            _MOST_STRIDE, vocabulary.baskets // LEAST_SAMPLED_BASKETS, vocabulary.min_count // LEAST_SAMPLED_COUNT
+        )
+        stride = max(stride, 1) if self.may_estimate else 1
+        # A row goes to the shard of each of its untabled items, from that item on.
+        size, suffixes = layout.ranked_bytes, counts[: min(layout.first_tabled, layout.first_dense)].sum()
+        shards = shard_count(self.workers, size if size <= MOST_SHARD_BYTES else suffixes * layout.row_bytes / stride)
+        by_chance = vocabulary.min_count * vocabulary.baskets / counts.max(initial=1)
+        first_sure = np.clip(np.searchsorted(counts, by_chance), layout.first_tabled, layout.first_dense)
+        return _Scheme(layout, shards, stride, int(first_sure))
 
 
-def _tabled_prefixes(layout: Layout, shard: int, shards: int) -> slice:
-    """The lines of the table whose prefix is `shard` modulo `shards`."""
-    return slice((shard - layout.first_tabled) % shards, None, shards)
+class _Scheme(NamedTuple):
+    """Sparse prefixes are counted in one row of every `stride`, save those of the table before `first_sure`.
+
+    Those are cheap to count and may well have no frequent pair, which spares their classes. From `first_sure` on,
+    chance alone makes a prefix frequent with the commonest item.
+    """
+
+    layout: Layout
+    shards: int
+    stride: int
+    first_sure: int
+
+    def tabled_prefixes(self, shard: int) -> slice:
+        """The lines of the table whose prefix is `shard` modulo `shards`."""
+        return slice((shard - self.layout.first_tabled) % self.shards, None, self.shards)
+
+    def strides_of(self, prefixes: np.ndarray) -> np.ndarray:
+        is_sampled = (prefixes < self.layout.first_tabled) | (prefixes >= self.first_sure)
+        return np.where(is_sampled & (prefixes < self.layout.first_dense), self.stride, 1)
 
 
 class _PairCounter(Accumulator):
     """From ranked blocks to `(shard, _ShardPart)`."""
 
-    def __init__(self, vocabulary: Vocabulary, whole_baskets: bool, workers: int | None) -> None:
-        self._layout = Layout(vocabulary, whole_baskets)
-        self._shards, self._baskets = _shards_for(self._layout, workers), 0
-        self._table = np.zeros((len(vocabulary) - self._layout.first_tabled,) * 2, np.int32)
+    def __init__(self, vocabulary: Vocabulary, counting: _Counting) -> None:
+        self._scheme, self._baskets = counting.scheme(vocabulary), 0
+        self._table = np.zeros((len(vocabulary) - self._scheme.layout.first_tabled,) * 2, np.int32)
         self._class_cells = np.zeros(len(vocabulary) + 1, np.int64)
+        rare = min(self._scheme.layout.first_tabled, self._scheme.layout.first_dense)
+        self._shard_of_item = Lists.of(np.arange(len(vocabulary)) < rare, np.arange(rare) % self._scheme.shards)
 
     def add(self, block: RankedBlock) -> Iterator[tuple[int, _ShardPart]]:
-        vocabulary, first_tabled, first_dense = (
-            self._layout.vocabulary,
-            self._layout.first_tabled,
-            self._layout.first_dense,
-        )
+        layout, shards, stride, first_sure = self._scheme
+        first_tabled, first_dense = layout.first_tabled, layout.first_dense
         self._baskets += block.baskets
         self.is_full = self._baskets > _MOST_BASKETS_TABLED
-        progress.COUNTING_PAIRS.report(block.baskets, total=vocabulary.baskets)
-        rows = block.rows
-        add_class_cells(rows, self._class_cells)
-        count_row_pairs(rows, first_tabled, first_dense, self._table)
+        progress.COUNTING_PAIRS.report(block.baskets, total=layout.vocabulary.baskets)
+        sample = widened(head_of(block.packed_rows, len(block.packed_rows) // stride))
+        add_class_cells(sample, self._class_cells)
+        first_sampled = first_sure if stride > 1 else first_tabled
+        if first_tabled < first_sampled:
+            count_row_pairs(block.rows, first_tabled, first_tabled, first_sampled, self._table)
+        count_row_pairs(sample, first_tabled, first_sampled, first_dense, self._table)
         count_column_pairs(block.columns[max(first_tabled - first_dense, 0) :], self._table)
-        if rare := min(first_tabled, first_dense):
-            shard_of_item = Lists.of(np.arange(len(vocabulary)) < rare, np.arange(rare) % self._shards)
-            for shard, cut in enumerate(cut_rows(rows, shard_of_item, self._shards)):
+        if len(self._shard_of_item.values):
+            for shard, cut in enumerate(cut_rows(sample, self._shard_of_item, shards)):
                 if len(cut):
                     yield shard, _ShardPart(rows=narrowed(cut))
         if first_dense < first_tabled:
-            yield from ((shard, _ShardPart(columns=block.columns)) for shard in range(self._shards))
+            yield from ((shard, _ShardPart(columns=block.columns)) for shard in range(shards))
 
     def flush(self) -> Iterator[tuple[int, _ShardPart]]:
-        for shard in range(self._shards):
-            lines = narrowed(self._table[_tabled_prefixes(self._layout, shard, self._shards)])
-            yield shard, _ShardPart(table=lines, class_cells=self._class_cells[shard : -1 : self._shards])
+        shards = self._scheme.shards
+        for shard in range(shards):
+            lines = narrowed(self._table[self._scheme.tabled_prefixes(shard)])
+            yield shard, _ShardPart(table=lines, class_cells=self._class_cells[shard:-1:shards])
 
 
 def _keep_frequent(
-    keyed: tuple[int, Iterable[_ShardPart]],
-    selection: Selection,
-    vocabulary: Vocabulary,
-    whole_baskets: bool,
-    workers: int | None,
+    keyed: tuple[int, Iterable[_ShardPart]], selection: Selection, vocabulary: Vocabulary, counting: Any
 ) -> Iterator[PairCounts]:
-    layout, total = Layout(vocabulary, whole_baskets), 0
-    for pairs in _frequent_pairs(*keyed, layout, _shards_for(layout, workers)):
-        total += len(pairs.counts)
+    scheme, total = counting.scheme(vocabulary), 0
+    for pairs in _frequent_pairs(*keyed, scheme):
+        is_exact = scheme.strides_of(pairs.prefixes) == 1
+        total += np.count_nonzero(is_exact)
         if selection.lists_every_subset and selection.allows(2):
             selection.check_size(total)
         # The items that are in every basket of a prefix are frequent together with it.
-        perfect = np.bincount(pairs.prefixes[pairs.counts == vocabulary.counts[pairs.prefixes]])
+        perfect = np.bincount(pairs.prefixes[is_exact & (pairs.counts == vocabulary.counts[pairs.prefixes])])
         selection.check_subsets(1 + int(perfect.max(initial=0)))
         yield pairs
 
 
-def _frequent_pairs(shard: int, parts: Iterable[_ShardPart], layout: Layout, shards: int) -> Iterator[PairCounts]:
-    vocabulary = layout.vocabulary
+def _frequent_pairs(shard: int, parts: Iterable[_ShardPart], scheme: _Scheme) -> Iterator[PairCounts]:
+    layout, shards, vocabulary = scheme.layout, scheme.shards, scheme.layout.vocabulary
     tabled = np.arange(layout.first_tabled, len(vocabulary), dtype=np.int32)
-    prefixes = tabled[_tabled_prefixes(layout, shard, shards)]
+    prefixes = tabled[scheme.tabled_prefixes(shard)]
     table, class_cells = np.zeros((len(prefixes), len(tabled)), np.int64), np.zeros(len(vocabulary), np.int64)
     rows, columns = [], []
     for part in parts:
@@ -167,26 +202,46 @@ def _frequent_pairs(shard: int, parts: Iterable[_ShardPart], layout: Layout, sha
             columns.append(part.columns)
         elif part.table is not None and part.class_cells is not None:
             table += part.table
-            class_cells[shard::shards] += part.class_cells
+            class_cells[shard::shards] += scheme.stride * part.class_cells
 
-    lines, seconds = np.nonzero(table >= vocabulary.min_count)
+    own = np.arange(shard, len(vocabulary) - 1, shards, dtype=np.int32)
+    is_unproved = np.zeros(len(vocabulary), bool)
+    is_unproved[own] = scheme.strides_of(own) > 1
+    for pairs, counts in chain(
+        _tabled_pairs(table, prefixes, tabled, scheme), _untabled_pairs(shard, rows, columns, scheme)
+    ):
+        is_unproved[pairs[:, 0]] = False
+        counts = np.minimum(counts * scheme.strides_of(pairs[:, 0]), vocabulary.counts[pairs[:, 0]])
+        yield PairCounts.sorting(pairs, counts, class_cells)
+    # The sample may have missed a class's frequent pairs, so one stands in for them.
+    if len(left := np.flatnonzero(is_unproved).astype(np.int32)):
+        last, counts = np.full_like(left, len(vocabulary) - 1), np.full(len(left), vocabulary.min_count)
+        yield PairCounts(left, last, counts, class_cells[left])
+
+
+_Pairs = Iterator[tuple[np.ndarray, np.ndarray]]  # Batches of pairs and their counts, with no class cut in two.
+
+
+def _tabled_pairs(table: np.ndarray, prefixes: np.ndarray, seconds: np.ndarray, scheme: _Scheme) -> _Pairs:
+    least = -(-scheme.layout.vocabulary.min_count // scheme.strides_of(prefixes))
+    lines, columns = np.nonzero(table >= least[:, None])
     if len(lines):
-        yield PairCounts(prefixes[lines], tabled[seconds], table[lines, seconds], class_cells[prefixes[lines]])
+        yield np.column_stack([prefixes[lines], seconds[columns]]), table[lines, columns]
 
-    untabled, forms = whole_classes(np.arange(shard, layout.first_tabled, shards)), list[GroupClasses]()
+
+def _untabled_pairs(shard: int, rows: list[np.ndarray], columns: list[np.ndarray], scheme: _Scheme) -> _Pairs:
+    layout, vocabulary = scheme.layout, scheme.layout.vocabulary
+    untabled = whole_classes(np.arange(shard, layout.first_tabled, scheme.shards))
     is_dense = untabled["prefix"] >= layout.first_dense
     if rows:
-        forms.append(RowClasses(rows, vocabulary.counts, untabled[~is_dense]))
+        sparse = RowClasses(rows, vocabulary.counts, untabled[~is_dense])
+        yield from _searched_pairs(sparse, -(-vocabulary.min_count // scheme.stride))
     if is_dense.any() and columns:
         items = np.arange(layout.first_dense, len(vocabulary))
-        forms.append(ColumnClasses(items, columns, untabled[is_dense]))
-    for classes in forms:
-        for pairs, counts in _searched_pairs(classes, vocabulary.min_count):
-            yield PairCounts.sorting(pairs, counts, class_cells)
+        yield from _searched_pairs(ColumnClasses(items, columns, untabled[is_dense]), vocabulary.min_count)
 
 
-def _searched_pairs(classes: GroupClasses, min_count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of pairs and their counts, with no class cut in two."""
+def _searched_pairs(classes: GroupClasses, min_count: int) -> _Pairs:
     pairs, counts = np.empty((0, 2), np.int32), np.empty(0, np.int64)
     for families in classes.search(Limits(min_count, 2, 2)):
         for more_pairs, more_counts in expand(families, 2, 2):

@@ -17,7 +17,7 @@ from transforms.runtime.accumulating import Accumulator, accumulate
 from transforms.runtime.coding import batch_element
 
 # Small blocks are joined, since each costs a few calls for every group and dense item.
-_ENOUGH_BASKETS = 1 << 16
+_ENOUGH_BASKETS = 1 << 15
 _ENOUGH_CELLS = 1 << 22
 
 
@@ -71,10 +71,11 @@ class Ranker(Accumulator):
         if not len(self._layout.vocabulary):
             return
         baskets = source.coded_by(self._layout.vocabulary.dictionary.find)
-        self._held.append(Lists(baskets.offsets, baskets.values.copy()))  # Frees the room of the infrequent.
         self._baskets += baskets.size
         self._cells += len(baskets.values)
         self.is_full = self._baskets >= _ENOUGH_BASKETS or self._cells >= _ENOUGH_CELLS
+        # A copy frees the room of the infrequent.
+        self._held.append(baskets if self.is_full else Lists(baskets.offsets, baskets.values.copy()))
 
     def flush(self) -> Iterator[RankedBlock]:
         if self._baskets:

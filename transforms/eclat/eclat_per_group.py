@@ -104,14 +104,17 @@ class BottomUp:
     def mine(self, group: TidListGroup, tally: Counter[int]) -> Iterator[ItemsetBatch]:
         """Adds the itemsets to `tally`, also if they are only counted."""
         selection, limits, meter = self.selection, limits_for(group, self.selection), progress.Meter(self.stage)
+        limits = limits._replace(count_only=selection.count_only)
+        # A candidate from rows is checked against subsets that any class may hold.
+        are_decided = selection.target == "generators" and group.has_only_bitmaps
         for classes in group.classes if limits.min_length <= limits.max_length else ():
             for families in self.cancellation.while_wanted(search := classes.search(limits)):
                 selection.check_subsets(int(families.items.lengths.max(initial=0)))
-                tally.update(found := count_by_length(families, *limits.lengths))
+                tally.update(found := count_by_length(families, *limits.lengths) + search.unlisted())
                 self.stage.report(found=found.total())
                 selection.check_size(self.total.including(group.number, tally.total()))
                 meter.reach(group.assignment.share_before(search.prefix))
                 listed = () if selection.count_only else expand(families, *limits.lengths)
                 for items, counts in self.cancellation.while_wanted(listed):
-                    yield ItemsetBatch(group.vocabulary, items, counts)
+                    yield ItemsetBatch(group.vocabulary, items, counts, are_decided)
         meter.reach(group.assignment.share_before(math.inf))

@@ -62,11 +62,14 @@ def pack(block: RankedBlock, plan: Plan) -> Iterator[tuple[int, PairBatch]]:
     progress.PLANNING.report(block.baskets, total=plan.vocabulary.baskets)
     first_column, whole = min(plan.first_columns), plan.layout.whole_baskets
     tid_lists = roaring.packed(block.columns[first_column - plan.layout.first_dense :])
-    for group, rows in enumerate(cut_rows(block.rows, plan.groups_of_sparse_prefix, len(plan.tasks), whole=whole)):
+    shares = [block.packed_rows] * len(plan.tasks)
+    if plan.cuts_rows:
+        shares = [*map(narrowed, cut_rows(block.rows, plan.groups_of_sparse_prefix, len(shares), whole=whole))]
+    for group, rows in enumerate(shares):
         own_tid_lists = tid_lists[plan.first_columns[group] - first_column :]
         # An item that is always alone has no rows, yet may be closed.
         if len(rows) or own_tid_lists or whole:
-            yield group, PairBatch(group, narrowed(rows), own_tid_lists, block.baskets)
+            yield group, PairBatch(group, rows, own_tid_lists, block.baskets)
 
 
 def unpack(batches: list[PairBatch], plan: Plan) -> list[GroupClasses]:

@@ -38,6 +38,7 @@ class TidListGroup:
     classes: list[GroupClasses]
     assignment: Assignment = field(default_factory=Assignment)
     shuffled_bytes: int = 0
+    has_only_bitmaps: bool = False  # In this group and in every other.
 
     @property
     def number(self) -> int:
@@ -90,6 +91,5 @@ class GroupTidLists(beam.PTransform):
 
 def assemble(keyed: tuple[int, Iterable[PairBatch]], plan: Plan) -> TidListGroup:
     group, batches, vocabulary = keyed[0], list(keyed[1]), plan.vocabulary
-    return TidListGroup(
-        vocabulary, vocabulary.min_count, unpack(batches, plan), plan.assignment(group), bytes_in(batches)
-    )
+    facts = plan.assignment(group), bytes_in(batches), not plan.layout.first_dense
+    return TidListGroup(vocabulary, vocabulary.min_count, unpack(batches, plan), *facts)

@@ -13,6 +13,7 @@ from transforms.kernels.search import prefixes_of, whole_classes
 from transforms.runtime.coding import batch_element
 
 _TRUSTED_QUANTILE = 0.9
+_MOST_OF_THE_ROWS = 0.95
 
 
 class Assignment(NamedTuple):
@@ -55,6 +56,11 @@ class Plan:
     @property
     def vocabulary(self) -> Vocabulary:
         return self.layout.vocabulary
+
+    @property
+    def cuts_rows(self) -> bool:
+        """Whether each group is sent only its part of a row. One or two groups that need most of each get it all."""
+        return len(self.tasks) > 2 or self.predicted_bytes.min() < self.layout.ranked_bytes * _MOST_OF_THE_ROWS
 
     def assignment(self, group: int) -> Assignment:
         return Assignment(group, float(self.weights[group]), self.tasks[group]["prefix"], self._shares[group])

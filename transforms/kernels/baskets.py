@@ -3,13 +3,16 @@
 import numpy as np
 
 from transforms.kernels.arrays import Lists, list_at
-from transforms.kernels.compiling import kernel
-from transforms.kernels.intrinsics import prefetch
-from transforms.kernels.rows import END
+from transforms.kernels.bitmaps import append_positions, set_bit
+from transforms.kernels.compiling import inlined, kernel
+from transforms.kernels.intrinsics import lowest_bit, prefetch, without_lowest_bit
+from transforms.kernels.lanes import sort_16, sort_32, sort_64
+from transforms.kernels.rows import END, cell_type
 
 TALLY = np.dtype([("count", np.int32), ("last_basket", np.int32)])
+SORTING_SLACK = 64
 
-_LEFT_OUT = -1
+_RUN = 1024
 _PREFETCH_DISTANCE = np.uint64(32)
 
 
@@ -17,23 +20,22 @@ def without_absent(baskets: Lists) -> Lists:
     """Drops the negative codes, in place."""
     if baskets.values.min(initial=0) == 0:
         return baskets
-    offsets = np.zeros_like(baskets.offsets)
-    _drop_absent(baskets, offsets)
+    offsets = np.empty_like(baskets.offsets)
+    _drop_absent(baskets, np.empty(_RUN, np.int32), offsets)
     return Lists(offsets, baskets.values[: offsets[-1]])
 
 
 def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray:
     """As rows (see `rows`), the baskets that have two items or more, and one of them under `stop_prefix`."""
-    if not stop_prefix:
-        return np.empty(0, np.int32)
-    tallies = np.zeros(item_count, TALLY)
-    count_baskets(baskets, 0, tallies)
-    counts = tallies["count"]
-    cursors = np.cumsum(counts, dtype=np.int32) - counts
-    tids = np.empty(counts.sum(), np.int32)
-    cells = np.empty(len(tids) + baskets.size, np.int32)
-    scratch = np.full(item_count, -1, np.int32), cursors, tids, np.empty(baskets.size, np.int32)
-    return cells[: _sort(baskets, stop_prefix, *scratch, cells)]
+    size = len(baskets.values) + baskets.size if stop_prefix else 0
+    rows = np.empty(size + SORTING_SLACK, cell_type(item_count))
+    _, size = append_sorted(baskets, 0, item_bits(item_count), stop_prefix, 2, rows, 0, size) if size else (0, 0)
+    return rows[:size]
+
+
+def item_bits(item_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Scratch for `append_sorted`: a bit for each item, and one for each word of those."""
+    return np.zeros(1 + item_count // 64, np.uint64), np.zeros(1 + item_count // 64**2, np.uint64)
 
 
 @kernel
@@ -63,47 +65,62 @@ def _recode(codes: np.ndarray, new_codes: np.ndarray, target: np.ndarray) -> Non
 
 
 @kernel
-def _drop_absent(baskets: Lists, offsets: np.ndarray) -> None:
-    kept = np.uint64(0)
-    for tid in range(len(baskets.offsets) - 1):
-        for code in list_at(baskets, tid):
-            baskets.values[kept] = code
+def _drop_absent(baskets: Lists, kept_before: np.ndarray, offsets: np.ndarray) -> None:
+    """Goes by runs of cells, not by baskets, whose lengths cannot be predicted."""
+    kept, basket = np.uint64(0), 0
+    for done in range(0, len(baskets.values), _RUN):
+        run = baskets.values[done : done + _RUN]
+        for index in range(len(run)):
+            code = baskets.values[kept] = run[index]
+            kept_before[index] = kept
             kept += np.uint64(code >= 0)
-        offsets[tid + 1] = kept
+        while basket < len(offsets) and baskets.offsets[basket] < done + len(run):
+            offsets[basket] = kept_before[np.uint64(baskets.offsets[basket] - done)]
+            basket += 1
+    offsets[basket:] = kept
+
+
+@inlined
+def _sort_by_bits(items: np.ndarray, bits: tuple[np.ndarray, np.ndarray], rows: np.ndarray, size: int) -> int:
+    """For any length, and with repeats. Leaves `bits` clear, and returns where the sorted items end."""
+    words, summary = bits
+    for item in items:
+        set_bit(words, 0, item)
+        set_bit(summary, 0, item >> 6)
+    for index in range(len(summary)):
+        while summary[index]:
+            word = 64 * index + lowest_bit(summary[index])
+            size = append_positions(words[word], 64 * word, rows, size)
+            words[word], summary[index] = 0, without_lowest_bit(summary[index])
+    return size
 
 
 @kernel
-def _sort(
+def append_sorted(
     baskets: Lists,
+    first: int,
+    bits: tuple[np.ndarray, np.ndarray],
     stop_prefix: int,
-    last_tids: np.ndarray,
-    cursors: np.ndarray,
-    tids: np.ndarray,
-    fill: np.ndarray,
-    cells: np.ndarray,
-) -> int:
-    """Lists each item's baskets, then deals the items back in order: linear time, with no comparison."""
-    size = 0
-    for tid in range(len(fill)):
-        fill[tid] = size
-        least = stop_prefix
-        for item in list_at(baskets, tid):
-            if last_tids[item] != tid:
-                last_tids[item] = tid
-                tids[cursors[item]] = tid
-                cursors[item] += 1
-                least = min(least, item)
-                size += 1
-        if least < stop_prefix and size - fill[tid] > 1:
-            cells[size] = END
-            size += 1
+    shortest: int,
+    rows: np.ndarray,
+    size: int,
+    enough: int,
+) -> tuple[int, int]:
+    """Appends the baskets from `first` on as rows, until those have `enough` cells. Returns how far both came.
+
+    It leaves out a basket with fewer than `shortest` items, or none under `stop_prefix`. `rows` need `SORTING_SLACK`.
+    """
+    while first < len(baskets.offsets) - 1 and size < enough:
+        start = baskets.offsets[np.uint64(first)]
+        length = baskets.offsets[np.uint64(first + 1)] - start
+        if length <= 16:
+            is_unsorted = sort_16(baskets.values, start, length, rows, size)
+        elif length <= 32:
+            is_unsorted = sort_32(baskets.values, start, length, rows, size)
         else:
-            size, fill[tid] = fill[tid], _LEFT_OUT
-    start = 0
-    for item in range(len(cursors)):
-        for tid in tids[start : cursors[item]]:
-            if fill[tid] != _LEFT_OUT:
-                cells[fill[tid]] = item
-                fill[tid] += 1
-        start = cursors[item]
-    return size
+            is_unsorted = length > 64 or sort_64(baskets.values, start, length, rows, size)
+        stop = _sort_by_bits(list_at(baskets, first), bits, rows, size) if is_unsorted else size + length
+        rows[np.uint64(stop)] = END
+        is_kept = (stop - size >= shortest) & (rows[np.uint64(size)] < stop_prefix)
+        first, size = first + 1, stop + 1 if is_kept else size
+    return first, size

@@ -13,7 +13,7 @@ from transforms.kernels.bitmaps import compiled_width_of, mark_rows
 from transforms.kernels.candidates import Runs
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.intrinsics import count_common, store_common
-from transforms.kernels.rows import END, IndexedRows, gather_suffixes, index_rows, keep_cells
+from transforms.kernels.rows import END, IndexedRows, count_cells, gather_suffixes, index_rows, keep_cells
 
 
 class Classes(NamedTuple):
@@ -32,7 +32,8 @@ class Classes(NamedTuple):
 def count_in_rows(classes: Classes, stop_prefix: int, rows: np.ndarray, item_count: int, counts: np.ndarray) -> None:
     """Adds to `counts` for the classes whose first item is under `stop_prefix`."""
     stop = int(np.searchsorted(classes.firsts, stop_prefix))
-    indexed = index_rows([rows], item_count, classes.firsts[:stop])
+    count_cells(rows, item_counts := np.zeros(item_count + 1, np.int32))
+    indexed = index_rows([rows], item_counts[:-1], classes.firsts[:stop])
     places, used = np.zeros(item_count + 1, np.int64), np.empty(item_count + 1, np.int32)
     words, done = aligned(1 << 16, np.uint64), 0
     while done < stop:

@@ -1,14 +1,16 @@
 """Picks cells by their column, among the `Cells` of delimited text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from transforms.kernels.arrays import Texts
 from transforms.kernels.compiling import kernel
 from transforms.kernels.dictionary import append_bytes
-from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, lowest_bit
+from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, lowest_bit, without_lowest_bit
 from transforms.kernels.tokenizer import Cells, closing_quote, next_quote
 
-_QUOTE = ord('"')
+_LINE_FEED, _CARRIAGE_RETURN, _QUOTE = b'\n\r"'
 
 
 def columns_of(text: np.ndarray, cells: Cells, separator: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,6 +43,43 @@ def cell_texts(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, quoting:
     texts = Texts(np.zeros(len(starts) + 1, np.int64), np.empty(len(text) + VECTOR_BYTES, np.uint8))
     _copy_cells(text, starts, stops, quoting, texts)
     return texts
+
+
+def split_columns(text: np.ndarray, separator: int, width: int, wanted: Sequence[int]) -> list[Texts] | None:
+    """The `wanted` columns of lines with no quotes, with int32 offsets. None unless each line has `width` cells.
+
+    Empty lines are left out.
+    """
+    lines = np.full(width, -1)
+    lines[wanted] = np.arange(len(wanted))
+    offsets, data = (
+        np.empty((len(wanted), 2 + len(text) // max(width, 2)), np.int32),
+        np.empty((len(wanted), len(text)), np.uint8),
+    )
+    offsets[:, 0] = 0
+    if (rows := _split_columns(text, separator, lines, offsets, data)) < 0:
+        return None
+    return [Texts(ends[: rows + 1], cells[: ends[rows]]) for ends, cells in zip(offsets, data, strict=True)]
+
+
+@kernel
+def _split_columns(text: np.ndarray, separator: int, lines: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> int:
+    """Column `c` goes to the line `lines[c]` of `offsets` and `data`. Returns the number of rows, or -1."""
+    start = column = rows = 0
+    for base in range(0, len(text) - VECTOR_BYTES, VECTOR_BYTES):
+        line_ends = find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN)
+        breaks = line_ends | find_in_vector(text, base, separator)
+        while breaks:
+            stop, ends_line = base + lowest_bit(breaks), lowest_bit(breaks) == lowest_bit(breaks & line_ends)
+            if column or stop > start or not ends_line:
+                if ends_line != (column == len(lines) - 1):
+                    return -1
+                if lines[np.uint64(column)] >= 0:
+                    line, row = np.uint64(lines[np.uint64(column)]), np.uint64(rows)
+                    offsets[line, row + np.uint64(1)] = append_bytes(text, start, stop, data[line], offsets[line, row])
+                column, rows = 0 if ends_line else column + 1, rows + ends_line
+            start, breaks = stop + 1, without_lowest_bit(breaks)
+    return rows
 
 
 @kernel

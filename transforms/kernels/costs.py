@@ -15,6 +15,8 @@ DISTANT_ROW = 6.0
 NEARBY_ROW = 3.0
 CELL = 0.6
 ITEMSET = 40.0
+TABLE_STEP = 0.05  # For each entry of a table of subsets, and each of its items.
+TABLED_TID = 1.0
 
 
 @inlined

@@ -1,7 +1,7 @@
 """The search's compact output, and its expansion into itemsets."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -67,10 +67,17 @@ def _lengths_of(core: int, optional: int, min_length: int, max_length: int) -> I
 def count_by_length(families: Families, min_length: int, max_length: int) -> Counter[int]:
     """How many itemsets of each length the families stand for, exactly and without listing them."""
     shapes, divisor = _shapes_of(families)
-    repeats, tally = np.bincount(shapes), Counter[int]()
-    for shape in np.flatnonzero(repeats).tolist():
-        for length, ways in _lengths_of(*divmod(shape, divisor), min_length, max_length):
-            tally[length] += int(repeats[shape]) * ways
+    repeats = np.bincount(shapes)
+    found = ((*divmod(shape, divisor), int(repeats[shape])) for shape in np.flatnonzero(repeats).tolist())
+    return tally_of_shapes(found, min_length, max_length)
+
+
+def tally_of_shapes(shapes: Iterable[tuple[int, int, int]], min_length: int, max_length: int) -> Counter[int]:
+    """Each shape is a number of core items, one of other items, and how many families have those."""
+    tally = Counter[int]()
+    for core, optional, repeats in shapes:
+        for length, ways in _lengths_of(core, optional, min_length, max_length):
+            tally[length] += repeats * ways
     return tally
 
 

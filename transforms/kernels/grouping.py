@@ -3,13 +3,15 @@
 import numpy as np
 
 from transforms.kernels.arrays import Texts
-from transforms.kernels.compiling import kernel
+from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.dictionary import home_slot, mix, next_slot
+from transforms.kernels.intrinsics import load_word
 
 NOT_A_NUMBER = -1
 MOST_DIGITS = 18
 
 _ZERO = ord("0")
+_EIGHT_ZEROS, _PAST_NINE, _HIGH_BITS = (np.uint64(byte * 0x0101010101010101) for byte in (_ZERO, 0x80 - 10, 0x80))
 _SLOT = np.dtype([("key", np.int64), ("number", np.int64)])
 
 
@@ -54,16 +56,25 @@ def dealt(groups: np.ndarray, group_count: int, *columns: np.ndarray) -> tuple[n
     return offsets, ordered
 
 
+@inlined
+def _spelled_by(digits: np.uint64) -> int:
+    """Eight digits, one in each byte and the first lowest. Neighbours are joined into twos, fours, then all."""
+    digits = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+    digits = (digits * np.uint64(100) + (digits >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+    return np.int64((digits * np.uint64(10_000) + (digits >> np.uint64(32))) & np.uint64(0xFFFFFFFF))
+
+
 @kernel
 def _parse(keys: Texts, numbers: np.ndarray) -> None:
     for row in range(len(numbers)):
         start, stop = keys.offsets[row], keys.offsets[row + 1]
         is_number = (start < stop) & (stop - start <= MOST_DIGITS) & ((keys.data[start] != _ZERO) | (stop - start == 1))
         number = np.int64(0)
-        for position in range(np.uint64(start), np.uint64(stop if is_number else start)):
-            digit = np.int64(keys.data[position]) - _ZERO
-            is_number &= np.uint64(digit) < np.uint64(10)
-            number = 10 * number + digit
+        while is_number and start < stop:
+            length = (stop - start - 1) % 8 + 1
+            digits = (load_word(keys.data, start) ^ _EIGHT_ZEROS) << np.uint64(64 - 8 * length)
+            is_number = ((digits + _PAST_NINE) | digits) & _HIGH_BITS == 0
+            number, start = number * 10**8 + _spelled_by(digits), start + length
         numbers[row] = number if is_number else NOT_A_NUMBER
 
 

@@ -41,11 +41,15 @@ NODE = np.dtype(
         ("weight", np.int64),
         ("omitted", np.int64),  # How many of its tids are in every extension, and so are left out of the bitmaps.
         ("compresses", np.int64),  # Its bitmaps number the tids afresh.
+        ("pairs_line", np.int64),  # For a child of a root that holds bitmaps: its line of `root_pairs`.
+        ("next_subset", np.int64),  # If not 0, its subtree is being listed from a table (see `subset_table`).
         ("cells_stop", np.int64),  # Where the arenas are free again.
         ("words_stop", np.int64),
     ]
 )
-# Records of the two types above.
+PROOF = np.dtype([("word", np.int64), ("tids", np.uint64)])
+MOST_TABLED, MOST_UNLISTED = 16, 128
+# Records of the first two types above.
 Node: TypeAlias = Any
 Extension: TypeAlias = Any
 
@@ -53,7 +57,9 @@ Extension: TypeAlias = Any
 class Arenas(NamedTuple):
     """The search's memory. If the root holds rows, the first bitmap in `words` takes writes that are not wanted.
 
-    `counts` and `places` are indexed by item, and are all zeros between steps. `digits` is scratch for `lengths`.
+    `counts` and `places` are indexed by item, and are all zeros between steps. `digits` is scratch.
+    `table`, `subsets` and `unlisted` serve `subset_table`: `unlisted[p, c]` counts the families of `c` core items and
+    `p` perfect ones that were never reported. The last three serve `minimality`.
     """
 
     extensions: np.ndarray
@@ -64,6 +70,13 @@ class Arenas(NamedTuple):
     counts: np.ndarray
     places: np.ndarray
     digits: np.ndarray
+    table: np.ndarray
+    subsets: np.ndarray
+    unlisted: np.ndarray
+    root_pairs: np.ndarray
+    root_places: np.ndarray
+    path: np.ndarray
+    proofs: np.ndarray
 
 
 @inlined
@@ -71,7 +84,7 @@ def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.item, child.count = chosen.item, chosen.count
     child.first = child.stop = child.next = child.witness_stop = parent.witness_stop
     child.perfect_stop = parent.perfect_stop
-    child.as_rows = child.width = child.heavy_width = child.compresses = child.is_covered = 0
+    child.as_rows = child.width = child.heavy_width = child.compresses = child.is_covered = child.next_subset = 0
     child.omitted, child.weight = parent.omitted, parent.weight
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
@@ -117,7 +130,10 @@ def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, mi
     own, width = arenas.extensions[chosen].place, parent.width
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
-        count = parent.omitted + count_shared(arenas.words, parent, own, other.place)
+        if parent.first == 0:
+            count = arenas.root_pairs[child.pairs_line, index]
+        else:
+            count = parent.omitted + count_shared(arenas.words, parent, own, other.place)
         if count >= min_count and not (strictly and count == other.count):
             _add_extension(arenas, child, other.item, count, parent.omitted, other.place)
     return (parent.stop - chosen) * (1 + width // VECTOR_WORDS)

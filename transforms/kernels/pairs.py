@@ -8,10 +8,10 @@ from transforms.kernels.rows import END
 
 
 @kernel
-def count_row_pairs(cells: np.ndarray, first_item: int, stop_prefix: int, table: np.ndarray) -> None:
-    """Counts the pairs in rows whose first item is from `first_item` to `stop_prefix`."""
+def count_row_pairs(cells: np.ndarray, first_item: int, first_prefix: int, stop_prefix: int, table: np.ndarray) -> None:
+    """Counts the pairs in rows whose first item is from `first_prefix` to `stop_prefix`."""
     for position, prefix in enumerate(cells):
-        if first_item <= prefix < stop_prefix:
+        if first_prefix <= prefix < stop_prefix:
             counts, later = table[prefix - first_item], np.uint64(position + 1)
             while cells[later] != END:
                 counts[np.uint64(cells[later] - first_item)] += 1

@@ -11,11 +11,17 @@ import numpy as np
 
 from transforms.kernels.arrays import Lists, aligned, list_at, offsets_of
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.intrinsics import VECTOR_CELLS, copy_cells, find_negative, lowest_bit, prefetch
+from transforms.kernels.intrinsics import VECTOR_CELLS, bit_length, copy_cells, find_negative, lowest_bit, prefetch
 
 END = -1
 _PREFETCH_DISTANCE = 24
+_RUN = 2048
 _CUT = np.dtype([("group", np.int32), ("position", np.int32)])
+
+
+def cell_type(item_count: int) -> type:
+    """Rows take most of a job's memory, so they are int16 if their items allow."""
+    return np.int16 if item_count < 1 << 15 else np.int32
 
 
 def widened(packed: np.ndarray) -> np.ndarray:
@@ -28,8 +34,7 @@ def widened(packed: np.ndarray) -> np.ndarray:
 class IndexedRows(NamedTuple):
     """Many rows, and an arena of `cells`: lists of places in those rows up to `free`, then room to work in.
 
-    A listed item's suffixes start where the `counts[item]` cells at `places[item]` say. The rows are int16 if their
-    items allow, since they take most of a search's memory.
+    A listed item's suffixes start where the `counts[item]` cells at `places[item]` say.
     """
 
     rows: np.ndarray
@@ -40,19 +45,27 @@ class IndexedRows(NamedTuple):
 
 
 def index_rows(
-    pieces: Sequence[np.ndarray], item_count: int, prefixes: np.ndarray, *, whole: bool = False
+    pieces: Sequence[np.ndarray], most_counts: np.ndarray, prefixes: np.ndarray, *, whole: bool = False
 ) -> IndexedRows:
-    """Joins pieces of rows, and lists the suffixes, or the `whole` rows, of the distinct `prefixes`."""
-    size = sum(map(len, pieces))
-    rows = aligned(size + VECTOR_CELLS, np.int16 if item_count < 1 << 15 else np.int32)[:size]
-    np.concatenate([rows[:0], *pieces], out=rows)
-    all_counts, (counts, places) = np.zeros(item_count + 1, np.int32), np.zeros((2, item_count + 1), np.int64)
-    count_cells(rows, all_counts)
-    bounds = 1 + offsets_of(all_counts[prefixes])
-    counts[prefixes], places[prefixes] = all_counts[prefixes], bounds[:-1]
-    cells = aligned(int(bounds[-1]) + size + VECTOR_CELLS, np.int32)
-    list_rows(rows, cells, places.copy(), whole)
-    return IndexedRows(rows, cells, int(bounds[-1]), counts, places)
+    """Joins pieces of rows, and lists the suffixes that are not empty, or the `whole` rows, of the distinct `prefixes`.
+
+    No item is in more rows than `most_counts` says.
+    """
+    size, item_count = sum(map(len, pieces)), len(most_counts)
+    rows = aligned(size + VECTOR_CELLS, cell_type(item_count))[:size]
+    bounds, places = 1 + offsets_of(most_counts[prefixes]), np.zeros(item_count + 1, np.int64)
+    places[prefixes] = bounds[:-1]
+    cells, cursors = aligned(int(bounds[-1]) + size + VECTOR_CELLS, np.int32), places.copy()
+    is_listed, scratch = places > 0, np.empty(_RUN + _PREFETCH_DISTANCE, np.int32)
+    for piece, start in zip(pieces, offsets_of(np.array([*map(len, pieces)])).tolist(), strict=False):
+        rows[start : start + len(piece)] = piece
+        _list_prefixes(rows[: start + len(piece)], start, is_listed, whole, scratch, cursors, cells)
+    return IndexedRows(rows, cells, int(bounds[-1]), cursors - places, places)
+
+
+def head_of(cells: np.ndarray, size: int) -> np.ndarray:
+    """The rows that start among the first `size` cells."""
+    return cells[: size + int(np.argmax(cells[size - 1 :] == END))] if size else cells[:0]
 
 
 def with_items(cells: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
@@ -81,6 +94,16 @@ def row_end(cells: np.ndarray, position: int) -> int:
     while not find_negative(cells, position):
         position += VECTOR_CELLS
     return position + lowest_bit(find_negative(cells, position))
+
+
+@inlined
+def _row_start(cells: np.ndarray, position: int) -> int:
+    while position >= VECTOR_CELLS:
+        ends = find_negative(cells, position - VECTOR_CELLS)
+        if ends:
+            return position - VECTOR_CELLS + bit_length(ends)
+        position -= VECTOR_CELLS
+    return bit_length(find_negative(cells, 0) & np.uint64((1 << position) - 1))
 
 
 @inlined
@@ -136,6 +159,32 @@ def add_class_cells(cells: np.ndarray, totals: np.ndarray) -> None:
 def count_cells(cells: np.ndarray, counts: np.ndarray) -> None:
     for item in cells:
         counts[item] += 1
+
+
+@kernel
+def _list_prefixes(
+    rows: np.ndarray,
+    first: int,
+    is_listed: np.ndarray,
+    whole: bool,
+    positions: np.ndarray,
+    cursors: np.ndarray,
+    arena: np.ndarray,
+) -> None:
+    """As `list_rows`, from `first` on, for lists that are too many and too long for the cache."""
+    for start in range(first, len(rows) - 1, _RUN):
+        size = np.uint64(0)
+        for position in range(np.uint64(start), np.uint64(min(start + _RUN, len(rows) - 1))):
+            positions[size] = position
+            size += np.uint64(is_listed[rows[position]] & (whole | (rows[position + np.uint64(1)] != END)))
+        positions[size : size + np.uint64(_PREFETCH_DISTANCE)] = positions[0]
+        for index in range(size):
+            coming = rows[np.uint32(positions[index + np.uint64(_PREFETCH_DISTANCE)])]
+            prefetch(arena, cursors[np.uint32(coming)] + 1)
+            position = np.int64(positions[index])
+            item = np.uint32(rows[np.uint64(position)])
+            arena[np.uint64(cursors[item])] = _row_start(rows, position) if whole else position + 1
+            cursors[item] += 1
 
 
 @kernel

@@ -1,20 +1,21 @@
 """Bottom-up Eclat over the classes of one group: a depth-first search that can pause and resume."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from transforms.kernels import layouts, nodes, targets
+from transforms.kernels import layouts, minimality, nodes, subset_table, targets
 from transforms.kernels.arrays import aligned, grown, run_starts
 from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
-from transforms.kernels.families import Families, is_full
+from transforms.kernels.families import Families, is_full, tally_of_shapes
 from transforms.kernels.intrinsics import VECTOR_CELLS, VECTOR_WORDS
 from transforms.kernels.merging import merged
-from transforms.kernels.nodes import EXTENSION, NODE, Arenas, Node
+from transforms.kernels.nodes import EXTENSION, MOST_TABLED, MOST_UNLISTED, NODE, PROOF, Arenas, Node
 from transforms.kernels.rows import index_rows
-from transforms.kernels.targets import Limits, needs_whole_baskets
+from transforms.kernels.targets import GENERATORS, Limits, needs_whole_baskets
 
 # A task is the itemsets whose first item is `prefix` and whose second is from `first_second` to `stop_second`.
 # A whole class has the range 0 to `ANY_SECOND`.
@@ -26,6 +27,8 @@ _PROGRESS = np.dtype(
         ("depth", np.int64),  # Of the node whose children are being visited.
         ("first_task", np.int64),  # The current class's tasks are those from `first_task` to `stop_task`.
         ("stop_task", np.int64),
+        ("tile_start", np.int64),  # `root_pairs` has a line for each task from `tile_start` to `tile_stop`.
+        ("tile_stop", np.int64),
         ("extensions", np.int64),  # How long these three arenas must be for the search to go on.
         ("cells", np.int64),
         ("words", np.int64),
@@ -33,6 +36,7 @@ _PROGRESS = np.dtype(
 )
 Progress: TypeAlias = Any  # A record of that type.
 _ROOT, _DONE = 0, -1  # Depths.
+_PREFIXES_PER_TILE = 16
 _WORK_PER_NODE = 16  # Work is counted in cells scanned and vectors intersected.
 _WORK_PER_CALL = 1 << 27  # About a tenth of a second, after which Python gets its turn.
 
@@ -69,6 +73,8 @@ class Search:
         self._stack[_ROOT] = root
         self.prefix = 0  # Of the class that the search has come to.
         indexed_by_item = 1 + size if root["as_rows"] else 1
+        root_places = np.empty(0 if root["as_rows"] else 1 + extensions["item"].max(initial=0), np.int64)
+        root_places[extensions["item"][: len(root_places)]] = extensions["place"][: len(root_places)]
         self._arenas = Arenas(
             extensions=grown(extensions, 4 * size, size),
             perfect=np.empty(size, np.int32),
@@ -77,14 +83,21 @@ class Search:
             words=words,
             counts=np.zeros(indexed_by_item, np.int32),
             places=np.zeros(indexed_by_item, np.int64),
-            digits=np.empty(size.bit_length(), np.uint64),
+            digits=np.empty(max(size.bit_length(), VECTOR_WORDS), np.uint64),
+            table=aligned(1 << min(size, MOST_TABLED), np.int32),
+            subsets=aligned(64, np.uint16),
+            unlisted=np.zeros((min(size, MOST_UNLISTED),) * 2, np.int64),
+            root_pairs=np.empty((0 if root["as_rows"] else _PREFIXES_PER_TILE, size), np.int64),
+            root_places=root_places,
+            path=np.empty(size, np.int64),
+            proofs=np.empty(minimality.MOST_PROOFS, PROOF),
         )
 
     @classmethod
     def in_rows(cls, pieces: Sequence[np.ndarray], item_counts: np.ndarray, tasks: np.ndarray, limits: Limits) -> Self:
         """The rows may lack baskets in which a prefix has no pair, which `item_counts` include."""
         prefixes = prefixes_of(tasks)
-        rows = index_rows(pieces, len(item_counts), prefixes, whole=needs_whole_baskets(limits.target))
+        rows = index_rows(pieces, item_counts, prefixes, whole=needs_whole_baskets(limits.target))
         extensions = np.zeros(len(item_counts), EXTENSION)
         extensions["item"], extensions["place"] = range(len(item_counts)), rows.places[:-1]
         extensions["count"], extensions["omitted"] = item_counts, item_counts - rows.counts[:-1]
@@ -125,6 +138,13 @@ class Search:
             yield found.first(size)
             self._grow_arenas(progress)
 
+    def unlisted(self) -> Counter[int]:
+        """By length, the itemsets that `count_only` has left unreported since the last call."""
+        optional, core = np.nonzero(repeats := self._arenas.unlisted)
+        shapes = zip(core.tolist(), optional.tolist(), repeats[optional, core].tolist(), strict=True)
+        repeats[:] = 0
+        return tally_of_shapes(shapes, *self.limits.lengths)
+
     def _grow_arenas(self, progress: Progress) -> None:
         arenas, top = self._arenas, self._stack[max(progress["depth"], _ROOT)]
         self._arenas = arenas._replace(
@@ -160,6 +180,19 @@ def _owns_prefix(tasks: np.ndarray, progress: Progress) -> bool:
 
 
 @inlined
+def _count_tile(arenas: Arenas, root: Node, tasks: np.ndarray, progress: Progress) -> None:
+    """Counts the pairs of the next few prefixes together, so that each bitmap is fetched from memory once for all."""
+    tile = tasks[root.next : root.next + _PREFIXES_PER_TILE]
+    progress.tile_start, progress.tile_stop = root.next, root.next + len(tile)
+    for second in range(root.stop):
+        for line in range(len(tile)):
+            prefix = np.int64(tile[line].prefix)
+            if prefix < second and (line == 0 or prefix != tile[line - 1].prefix):
+                places = arenas.extensions[prefix].place, arenas.extensions[second].place
+                arenas.root_pairs[line, second] = nodes.count_shared(arenas.words, root, *places)
+
+
+@inlined
 def _has_room(arenas: Arenas, child: Node, progress: Progress) -> bool:
     """Whether the arenas can hold the child. What they must grow to is left in `progress`."""
     progress.extensions, progress.cells, progress.words = layouts.room_needed(child)
@@ -183,6 +216,18 @@ def _bottom_up(
     nodes.open_child(parent, extension, child)
     work = _WORK_PER_NODE + targets.explore(arenas, parent, chosen, child, length, limits)
     descends = targets.may_hold_results(child, length, limits)
+    if (
+        descends
+        and not parent.as_rows
+        and targets.wants_whole_subtree(child, length, limits)
+        and subset_table.pays(arenas, parent, child, length, limits.min_count)
+    ):
+        subset_table.fill(arenas, parent, extension.place, child)
+        work += (1 << (child.stop - child.first)) + 64 * parent.width
+        if limits.count_only:
+            subset_table.count_frequent(arenas, child, length, limits.min_count)
+        child.next_subset = 1
+        return work, not limits.count_only, True
     # Tid-lists are stored only if two of them will be intersected.
     if descends and child.witness_stop - child.first > 1 and (with_witnesses or length + 1 < limits.max_length):
         layouts.choose_layout(arenas, parent, extension, child, limits.min_count, with_witnesses)
@@ -219,8 +264,13 @@ def _advance(
     """
     progress = progresses[0]
     depth, size, work = progress.depth, 0, 0
+    decides_generators = limits.target == GENERATORS and not stack[_ROOT].as_rows
     while depth != _DONE and work < _WORK_PER_CALL and not is_full(found.items, size):
         parent, child, length = stack[depth], stack[depth + 1], depth + 1
+        if parent.next_subset:
+            size = subset_table.list_frequent(arenas, stack, depth, limits.min_count, found, size)
+            depth -= not is_full(found.items, size)
+            continue
         if parent.next == (len(tasks) if depth == _ROOT else parent.stop):
             depth -= 1
             continue
@@ -231,9 +281,15 @@ def _advance(
             chosen, following, child.is_split = parent.next, parent.next + 1, False
 
         extension = arenas.extensions[chosen]
-        if length <= targets.longest_allowed(limits, extension.count) and (
-            not parent.is_split or _owns_second(tasks, progress, extension.item)
+        if (
+            length <= targets.longest_allowed(limits, extension.count)
+            and (not parent.is_split or _owns_second(tasks, progress, extension.item))
+            and (not decides_generators or minimality.is_generator(arenas, stack[_ROOT].width, extension.item, length))
         ):
+            if depth == _ROOT and not parent.as_rows:
+                if parent.next >= progress.tile_stop:
+                    _count_tile(arenas, parent, tasks, progress)
+                child.pairs_line = parent.next - progress.tile_start
             step_work, descends, is_complete = _bottom_up(arenas, parent, chosen, child, length, limits, progress)
             if not is_complete:
                 break

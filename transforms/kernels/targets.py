@@ -5,8 +5,8 @@
   covers its with_witnesses subtree, which is skipped.
 - maximal: a closed node with no extension and no witness. If a node is frequent with all its extensions at once, that
   is the only itemset of its subtree that could be maximal.
-- generators: an extension that loses no tids leads to no generator. What remains are candidates, since other subsets'
-  counts lie in other groups.
+- generators: an extension that loses no tids leads to no generator. Where the root holds bitmaps, `minimality` decides
+  on the rest. From rows they are only candidates, since the baskets that lack the prefix lie in other groups.
 """
 
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     """Which itemsets a search reports.
 
     A search for the top k also skips those whose count is under `top_threshold`, and those with just that count that
-    are longer than `tie_length`.
+    are longer than `tie_length`. With `count_only`, a search may tally families instead of reporting them.
     """
 
     min_count: int
@@ -37,6 +37,7 @@ class Limits(NamedTuple):
     target: int = ALL
     top_threshold: int = 0
     tie_length: int = _LONGEST
+    count_only: bool = False
 
     @property
     def lengths(self) -> tuple[int, int]:
@@ -115,6 +116,13 @@ def explore(arenas: Arenas, parent: Node, chosen: int, child: Node, length: int,
     if limits.target == GENERATORS:
         child.perfect_stop = 0
     return work
+
+
+@inlined
+def wants_whole_subtree(node: Node, length: int, limits: Limits) -> bool:
+    """Whether every frequent itemset below the node is a result, or else hardly shorter than one."""
+    fits = length + node.stop - node.first <= limits.max_length and not _items_needed(node, length, limits)
+    return fits and limits.target == ALL and not limits.top_threshold and not node.is_split
 
 
 @inlined

@@ -44,7 +44,7 @@ def tokenize(text: np.ndarray, syntax: Syntax) -> Cells:
     """Splits the whole lines of `text`, which ends in a vector of zeros."""
     most = len(text) // 2 + VECTOR_BYTES
     starts, stops, offsets = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int32)
-    lines, end = _find_cells(text, syntax, starts, stops, offsets)
+    lines, end = find_cells(text, syntax, starts, stops, offsets)
     return Cells(starts[: offsets[lines]], stops[: offsets[lines]], offsets[: lines + 1].copy(), end)
 
 
@@ -99,7 +99,7 @@ def _outside_quotes(text: np.ndarray, base: int, breaks: np.uint64, at_cell_star
 
 
 @kernel
-def _find_cells(
+def find_cells(
     text: np.ndarray, syntax: Syntax, starts: np.ndarray, stops: np.ndarray, offsets: np.ndarray
 ) -> tuple[int, int]:
     """Works on masks of 64 bytes: a cell starts where a run of breaks ends, and stops where one starts."""

@@ -3,13 +3,12 @@
 import numpy as np
 
 from transforms.kernels import costs
-from transforms.kernels.arrays import Lists, aligned, grown, list_at, offsets_of
-from transforms.kernels.baskets import TALLY
+from transforms.kernels.arrays import Lists, aligned, grown, offsets_of
+from transforms.kernels.baskets import SORTING_SLACK, append_sorted, item_bits
 from transforms.kernels.bitmaps import mark_rows, width_of
 from transforms.kernels.compiling import kernel
-from transforms.kernels.intrinsics import VECTOR_CELLS, copy_cells, find_below, popcount
 from transforms.kernels.itemset_tree import ItemsetTree
-from transforms.kernels.rows import END, list_rows, row_end
+from transforms.kernels.rows import cell_type, count_cells, list_rows
 from transforms.kernels.tree_walk import BITMAPS, DONE, FRAME, ROWS, Workspace, walk
 
 BLOCK_CELLS = 1 << 23
@@ -32,10 +31,10 @@ class TreeCounter:
         self._tree, self._block_cells = tree, min(max(block_cells, 1), enough, _MOST_BLOCK_CELLS)
         by_item = tree.item_count + 1
         self._counters, self._carried = np.zeros(tree.counter_count, np.int32), np.zeros(0, np.int64)
-        self._tallies, self._cells = np.zeros(by_item, TALLY), 0
+        self._bits, self._cells = item_bits(tree.item_count), 0
         self._space = Workspace(
             stack=np.zeros(tree.depth + 2, FRAME),
-            root_rows=aligned(self._block_cells + by_item + VECTOR_CELLS, np.int16 if by_item < 1 << 15 else np.int32),
+            root_rows=aligned(self._block_cells + by_item + SORTING_SLACK, cell_type(by_item)),
             cells=aligned(0, np.int32),
             words=aligned(max(self._block_cells // 2, _LEAST_WORDS), np.uint64),
             node_counts=np.empty(tree.node_count, np.int32),
@@ -54,8 +53,8 @@ class TreeCounter:
         self._counters[0] += baskets.size
         done = 0
         while done < baskets.size:
-            rows = self._space.root_rows
-            done, self._cells = _append_rows(baskets, done, self._tallies, rows, self._cells, self._block_cells)
+            room = self._space.root_rows, self._cells, self._block_cells
+            done, self._cells = append_sorted(baskets, done, self._bits, self._tree.item_count, 1, *room)
             if self._cells >= self._block_cells:
                 self._count_block()
 
@@ -66,24 +65,24 @@ class TreeCounter:
         return self._carried + self._counters if len(self._carried) else self._counters
 
     def _count_block(self) -> None:
-        tree, counts = self._tree, self._tallies["count"][:-1]
-        singles, row_count = slice(1, 1 + len(counts)), self._cells - int(counts.sum())
+        tree, rows = self._tree, self._space.root_rows[: self._cells]
+        count_cells(rows, counts := np.zeros(tree.item_count + 1, np.int32))
+        counts, row_count, singles = counts[:-1], int(counts[-1]), slice(1, len(counts))
         self._counters[singles] += counts
         self._space.node_counts[singles] = counts
-        rows, branches = self._space.root_rows[: self._cells], tree.branches[singles]
+        branches = tree.branches[singles]
         first_dense = _first_dense(branches, counts, row_count, len(self._space.words) // 4)
         if (listed := counts[:first_dense] * (branches["joins"][:first_dense] > 0)).any():
             self._walk_in_rows(rows, listed)
         if branches["joins"][first_dense:].any():
             self._walk_in_bitmaps(rows, row_count, first_dense)
-        self._tallies[:], self._cells = 0, 0
+        self._cells = 0
 
     def _walk_in_rows(self, rows: np.ndarray, listed: np.ndarray) -> None:
         """For the first items. `listed` has their counts, or 0 where they start no itemset."""
         bounds, cursors = 1 + offsets_of(listed), np.zeros_like(self._space.cursors)
         cursors[: len(listed)] = bounds[:-1] * (listed > 0)
         cells = grown(self._space.cells, 3 * len(self._space.root_rows), 0)
-        _sort_rows(rows, cells)
         list_rows(rows, cells, cursors, False)
         self._space = self._space._replace(cells=cells)
         self._walk(layout=ROWS, next=1, stop=1 + len(listed), rows_stop=len(rows), next_list=1, cells_stop=bounds[-1])
@@ -120,43 +119,6 @@ def _first_dense(branches: np.ndarray, counts: np.ndarray, row_count: int, most_
     as_bitmaps = counts + ((1 + branches["joins"]) * costs.VECTOR + below) * (4 + row_count / 512)
     first = max(0, len(counts) + 1 - most_words // width_of(row_count))
     return min(len(counts), first + int(np.argmin(offsets_of((as_rows - as_bitmaps)[first:], np.float64))))
-
-
-@kernel
-def _append_rows(
-    baskets: Lists, first: int, tallies: np.ndarray, rows: np.ndarray, size: int, enough: int
-) -> tuple[int, int]:
-    """Appends baskets, unsorted but without repeats, until the rows are long enough. Returns how far both came."""
-    while first < len(baskets.offsets) - 1 and size < enough:
-        number = size + 1
-        for item in list_at(baskets, first):
-            tally = tallies[np.uint32(item)]
-            is_new = tally.last_basket != number
-            tally.last_basket, rows[np.uint64(size)] = number, item
-            tally.count += is_new
-            size += is_new
-        rows[np.uint64(size)] = END
-        size += size >= number
-        first += 1
-    return first, size
-
-
-@kernel
-def _sort_rows(rows: np.ndarray, spare: np.ndarray) -> None:
-    """An item's place is the number of lower items in its row, which takes no branch that depends on the items."""
-    start = 0
-    while start < len(rows):
-        length = row_end(rows, start) - start
-        for offset in range(0, length, VECTOR_CELLS):
-            copy_cells(rows, start + offset, spare, offset)
-        last = max(length - 1, 0) // VECTOR_CELLS * VECTOR_CELLS
-        in_row = (1 << (length - last)) - 1
-        for item in spare[:length]:
-            place = start + popcount(find_below(spare, last, item) & in_row)
-            for offset in range(0, last, VECTOR_CELLS):
-                place += popcount(find_below(spare, offset, item))
-            rows[np.uint64(place)] = item
-        start += length + 1
 
 
 @kernel

@@ -35,6 +35,7 @@ class ItemsetBatch(ResultBatch):
     vocabulary: ItemNames
     items: Lists
     counts: np.ndarray
+    are_generators: bool = False  # The search has proved it, so they need not meet their subsets.
 
     @classmethod
     def of_single_items(cls, vocabulary: Vocabulary) -> Self:
@@ -58,7 +59,8 @@ class ItemsetBatch(ResultBatch):
         is_used = np.zeros(len(self.vocabulary), bool)
         is_used[self.items.values] = True
         names = np.packbits(is_used), self.vocabulary.names.filter(is_used), len(is_used), self.vocabulary.baskets
-        return _unpacked, (*map(narrowed, (self.items.lengths, self.items.values, self.counts)), *names)
+        arrays = map(narrowed, (self.items.lengths, self.items.values, self.counts))
+        return _unpacked, (*arrays, *names, self.are_generators)
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.vocabulary, self.items.take(rows), self.counts[rows])
@@ -104,10 +106,13 @@ def _unpacked(
     names: pa.Array,
     size: int,
     baskets: int,
+    are_generators: bool,
 ) -> ItemsetBatch:
     is_used = np.unpackbits(used, count=size).view(bool)
     every_name = names.take(pa.array(np.cumsum(is_used) - 1, mask=~is_used)).fill_null("")
-    return ItemsetBatch(ItemNames(every_name, baskets), Lists.of(lengths, ranks), counts.astype(np.int64))
+    return ItemsetBatch(
+        ItemNames(every_name, baskets), Lists.of(lengths, ranks), counts.astype(np.int64), are_generators
+    )
 
 
 ITEMSETS = Table(

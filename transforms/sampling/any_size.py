@@ -83,7 +83,7 @@ class _Propose(beam.PTransform):
 
     def expand(self, sample: Any) -> beam.PCollection[ItemsetBatch]:
         ranked = sample.blocks | RankItems(sample.vocabulary)
-        pair_counts = ranked | CountPairs(sample.vocabulary, max_results=0)
+        pair_counts = ranked | CountPairs(sample.vocabulary, max_results=0).for_planning(self._grouping)
         groups = redistribute(ranked, pair_counts, sample.vocabulary, self._proposed, self._grouping).groups
         return groups | "BottomUp" >> beam.FlatMap(propose, BottomUp(self._proposed, stage=progress.PROPOSING))
 

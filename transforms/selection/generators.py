@@ -1,4 +1,4 @@
-"""Generators: a search finds candidates, which are then checked against their subsets."""
+"""Generators: where the search cannot decide, it finds candidates, which are then checked against their subsets."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -57,24 +57,29 @@ def keep_generators(found: Found, vocabulary: beam.PCollection[Vocabulary], sele
     if selection.target != "generators" or not found.batches:
         return found
     names = beam.pvalue.AsSingleton(vocabulary)
+    proved = each(found.batches, "Proved", lambda: beam.Filter(_is_proved))
     generators = (
-        found.batches
+        each(found.batches, "Candidates", lambda: beam.Filter(_is_proved, False))
         | MeetSubsets(most_dropped=1)
         | "Veto" >> beam.FlatMap(_veto, names)
         | "ByCandidate" >> GroupBySlot()
         | "KeepUnvetoed" >> beam.FlatMap(_keep_unvetoed, names)
     )
     return found.with_batches(
-        each((generators,), "Select", lambda: beam.FlatMap(selected_rows, selection)), "Generators"
+        each((*proved, generators), "Select", lambda: beam.FlatMap(selected_rows, selection)), "Generators"
     )
 
 
-def generators_among(
-    candidates: Iterable[ItemsetBatch], vocabulary: Vocabulary, selection: Selection
-) -> list[ItemsetBatch]:
+def generators_among(found: list[ItemsetBatch], vocabulary: Vocabulary, selection: Selection) -> list[ItemsetBatch]:
     """`keep_generators` for candidates that one worker holds."""
-    verdicts = [verdict for shard in in_one_shard(candidates, 1) for _, verdict in _veto(shard, vocabulary)]
-    return [kept for batch in _keep_unvetoed((0, verdicts), vocabulary) for kept in selected_rows(batch, selection)]
+    if not all(map(_is_proved, found)):
+        verdicts = [verdict for shard in in_one_shard(found, 1) for _, verdict in _veto(shard, vocabulary)]
+        found = [*_keep_unvetoed((0, verdicts), vocabulary)]
+    return [kept for batch in found for kept in selected_rows(batch, selection)]
+
+
+def _is_proved(batch: ItemsetBatch, wanted: bool = True) -> bool:
+    return batch.are_generators == wanted
 
 
 @shuffled_element

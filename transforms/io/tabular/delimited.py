@@ -1,5 +1,6 @@
 """Tables in delimited text: their header, and their rows."""
 
+import codecs
 import contextlib
 import csv
 import io
@@ -21,9 +22,12 @@ from transforms.io.tabular.headers import HEADER_AGAIN, Header, Wanted
 from transforms.io.tabular.rows import Rows, RowSource, filled_rows, folded
 from transforms.io.text.lines import Dialect, Lines
 from transforms.io.text.ranges import TextRange
+from transforms.kernels.arrays import with_slack
+from transforms.kernels.columns import split_columns
 
 _MOST_CELLS_SAMPLED = 1 << 17
 _LEAST_ROWS_SAMPLED = 4
+_MOST_COLUMNS_SPLIT = 8  # Each gets room for all the text.
 
 
 def first_rows(head: bytes, dialect: Dialect) -> tuple[list[list[str]], list[int]]:
@@ -108,6 +112,17 @@ class DelimitedRows(RowSource):
         return rows
 
     def _parse(self, lines: Lines, positions: list[int], has_quotes: bool) -> pa.RecordBatch:
+        """Arrow reads what is quoted, ragged or wide. Our own splitting is several times as quick on the rest."""
+        names, columns = self.header.names, None
+        if not has_quotes and len(positions) <= _MOST_COLUMNS_SPLIT and not lines.data.startswith(codecs.BOM_UTF8):
+            columns = split_columns(with_slack(lines.data), ord(str(lines.dialect.delimiter)), len(names), positions)
+        if columns is None:
+            arrays = self._parse_with_arrow(lines, positions, has_quotes)
+        else:
+            arrays = [pa.StringArray.from_buffers(column.size, *map(pa.py_buffer, column)) for column in columns]
+        return pa.record_batch(arrays, [names[position] for position in positions])
+
+    def _parse_with_arrow(self, lines: Lines, positions: list[int], has_quotes: bool) -> list[pa.Array]:
         import pyarrow.csv as arrow_csv
 
         header, delimiter, ragged = self.header, str(lines.dialect.delimiter), []
@@ -138,8 +153,7 @@ class DelimitedRows(RowSource):
                 raise
             found = re.search(rb"(?<![^\r\n])%b[\r\n]" % re.escape(ragged[0].text.encode()), lines.data)
             self.header.refuse_width(lines, found.start() if found else 0, ragged[0].actual_columns, self.options)
-        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        return pa.record_batch(columns, [header.names[position] for position in positions])
+        return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
 
 def _refuse_damage_in_use(rows: Rows, lines: Lines, options: InputOptions) -> None:

@@ -16,7 +16,8 @@ from transforms.errors import UserError, printable
 from transforms.io import storage
 from transforms.kernels.arrays import Lists, Texts, with_slack
 from transforms.kernels.baskets import without_absent
-from transforms.kernels.dictionary import Coder, Dictionary, buckets_of
+from transforms.kernels.dictionary import Coder, Dictionary, Lookup, buckets_of
+from transforms.kernels.plain_text import plain_baskets
 from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, rough_cells, tokenize
 
 LONGEST_LINE = 64 << 20
@@ -42,6 +43,11 @@ class Dialect:
             return Syntax(ord(" "), ord("\t"), False)
         return Syntax(ord(self.delimiter), ord(self.delimiter), True)
 
+    @property
+    def marks(self) -> bytes:
+        """The printable bytes that call for a closer look at the text."""
+        return b' "' if self.has_quotes else b",;" if self.delimiter is None else b"\0\0"
+
 
 @dataclass(frozen=True)
 class Lines(BlockSource):
@@ -53,6 +59,10 @@ class Lines(BlockSource):
     first_line: int | Callable[[], int]
 
     def coded_by(self, coder: Coder) -> Lists:
+        if isinstance(coder, Lookup):
+            baskets = plain_baskets(with_slack(self.data), self.dialect.syntax, self.dialect.marks, coder)
+            if baskets is not None:
+                return without_absent(baskets)
         return self._parse(coder, self.check())[0]
 
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
