@@ -180,7 +180,7 @@ def _keep_frequent(
     scheme, total = counting.scheme(vocabulary), 0
     for pairs in _frequent_pairs(*keyed, scheme):
         is_exact = scheme.strides_of(pairs.prefixes) == 1
-        total += np.count_nonzero(is_exact)
+        total += int(is_exact.sum())
         if selection.lists_every_subset and selection.allows(2):
             selection.check_size(total)
         # The items that are in every basket of a prefix are frequent together with it.

@@ -28,7 +28,7 @@ def without_absent(baskets: Lists) -> Lists:
 def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray:
     """As rows (see `rows`), the baskets that have two items or more, and one of them under `stop_prefix`."""
     size = len(baskets.values) + baskets.size if stop_prefix else 0
-    rows = np.empty(size + SORTING_SLACK, cell_type(item_count))
+    rows: np.ndarray = np.empty(size + SORTING_SLACK, cell_type(item_count))
     _, size = append_sorted(baskets, 0, item_bits(item_count), stop_prefix, 2, rows, 0, size) if size else (0, 0)
     return rows[:size]
 

@@ -1,6 +1,7 @@
 """A growing hash table that numbers byte strings in the order in which it first sees them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ class Probe(NamedTuple):
     found: np.ndarray
 
 
-class Lookup(NamedTuple):
+@dataclass(frozen=True)
+class Lookup:
     """A `Coder` that a dictionary backs. A kernel can code most strings with its `probe`, and call it for the rest."""
 
     dictionary: "Dictionary"
@@ -65,7 +67,8 @@ class Lookup(NamedTuple):
 
     @property
     def probe(self) -> Probe:
-        return Probe(self.dictionary._table.slots, *self[1:], *(np.empty(2 * _RUN, np.uint64) for _ in range(3)))
+        scratch = (np.empty(2 * _RUN, np.uint64) for _ in range(3))
+        return Probe(self.dictionary._table.slots, self.sieve, self.first_absent, self.absent_mask, *scratch)
 
     def _finish(
         self, data: np.ndarray, starts: np.ndarray, stops: np.ndarray, codes: np.ndarray, hard: np.ndarray
@@ -225,7 +228,7 @@ def _admits(sieve: np.ndarray, mixed: np.uint64) -> np.int64:
 
 
 @inlined
-def _absent_code(probe: Probe, key: np.uint64) -> int:
+def _absent_code(probe: Probe, key: np.uint64) -> np.int64:
     return probe.first_absent + (np.int64(mix(key)) & probe.absent_mask)
 
 

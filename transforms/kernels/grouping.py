@@ -57,7 +57,7 @@ def dealt(groups: np.ndarray, group_count: int, *columns: np.ndarray) -> tuple[n
 
 
 @inlined
-def _spelled_by(digits: np.uint64) -> int:
+def _spelled_by(digits: np.uint64) -> np.int64:
     """Eight digits, one in each byte and the first lowest. Neighbours are joined into twos, fours, then all."""
     digits = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
     digits = (digits * np.uint64(100) + (digits >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)

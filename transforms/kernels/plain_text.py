@@ -3,6 +3,8 @@
 Text is plain if no cell needs cleaning, and there is nothing to refuse: printable ASCII, with none of two `marks`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from transforms.kernels.arrays import Lists
@@ -60,7 +62,7 @@ def _code_lines(
     stops: np.ndarray,
     hard: np.ndarray,
     baskets: Lists,
-) -> tuple[int, int]:
+) -> tuple[Any, Any]:
     """Returns the numbers of lines and of `HARD` cells, which it lists first in `starts`, `stops` and `hard`."""
     position = lines = cells = hard_count = np.int64(0)
     baskets.offsets[0] = 0
