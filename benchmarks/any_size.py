@@ -103,7 +103,7 @@ def billion(bench: Bench) -> Cases:
             check_count("rusket", theirs.found, ours.found)
 
     yield Case(Copies(_T10, 100, _RULES).title, growth)
-    for copies in (Copies(_T10, 2), Copies(_T10, 4)):
+    for copies in (Copies(_T10, 4), Copies(_T10, 7)):
         yield Case(f"{copies.title}, beside rusket", partial(beside_rusket, copies))
 
 

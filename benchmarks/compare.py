@@ -19,7 +19,7 @@ SUITES: dict[str, Callable[[Bench], Cases]] = {
     suite.__name__: suite
     for suites in (
         (mining.mreclat, mining.start_up, mining.apriori, mining.pure_python, mining.rules, mining.recommend),
-        (mining.targets, mining.top_k),
+        (mining.beside_baseline, mining.counting, mining.targets, mining.top_k),
         (scaling.shuffle, scaling.huge_output, scaling.workers, scaling.balance),
         (tables.long_tables, tables.frames, tables.repeated_call),
         (any_size.billion, any_size.other_shapes, any_size.big_on_engines, any_size.projection),
@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--every_peer", action="store_true", help="let a peer run on after it is slower than another")
     add("--no_peers", action="store_true", help="time only this project")
     add("--scale", type=float, default=1, help="shrink every generated input by this factor")
-    add("--fimi_folder", type=lambda path: Path(path).resolve(), help="holds FIMI's chess.dat and T10I4D100K.dat")
+    add("--fimi_folder", type=lambda path: Path(path).resolve(), help="holds FIMI's files, such as chess.dat")
     add("--baseline", type=lambda path: Path(path).resolve(), help="another checkout, which also runs each mining job")
     return parser
 

@@ -5,7 +5,6 @@ Run as a module, it writes generated baskets in one such way:
 python -m benchmarks.layouts cell t10.dat t10.cell.csv
 """
 
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,11 +12,10 @@ from pathlib import Path
 from benchmarks import jobs
 from benchmarks.bench import Bench, Case, Cases, Measure, check_count, show
 from benchmarks.jobs import Job
-from benchmarks.timing import ROOT
 
 _FIRST_ORDER = 5_000_000
 # A title, the form of the file, and the options that read it.
-_WAYS = (
+WAYS = (
     ("lists in a cell", "cell", "--item_column items --item_separator ,"),
     ("lists in a cell, grouped by key", "cell", "--basket_column order --item_column items --item_separator ,"),
     ("printed lists in a cell", "printed", "--item_column items --item_separator list"),
@@ -28,16 +26,15 @@ _WAYS = (
 
 def layouts(bench: Bench) -> Cases:
     job = jobs.T10.sized(5_000_000).saved_as("baskets.csv")
-    for title, form, options in _WAYS:
-        yield Case(f"{job.title}, beside {title}", partial(_beside_plain, bench, job, form, options))
+    for title, form, options in WAYS:
+        yield Case(f"{job.title}, beside {title}", partial(beside_plain, bench, job, form, options))
     wide = Job("Quest T10 I4 over 20,000 items", "quest --items 20000", 2000, "0.5", "onehot.parquet")
     yield Case(f"{wide.title}, beside onehot.csv", partial(_wide_onehot, bench, wide))
 
 
-def _beside_plain(bench: Bench, job: Job, form: str, options: str) -> None:
+def beside_plain(bench: Bench, job: Job, form: str, options: str) -> None:
     task, generated = bench.task(job), bench.task(job.saved_as(jobs.PLAIN)).path
-    if not (path := generated.with_suffix(f".{form}.csv")).exists():
-        subprocess.run([sys.executable, "-m", __name__, form, generated, path], cwd=ROOT, check=True)
+    jobs.make(path := generated.with_suffix(f".{form}.csv"), __name__, form, str(generated))
     plain = bench.mine(task)
     _compare(plain, bench.command("mreclat", "--input", path, "--min_count", task.min_count, *options.split()))
 

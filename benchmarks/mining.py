@@ -20,6 +20,16 @@ TARGET_JOBS = {
     "closed": (jobs.FRESH_T10, jobs.DENSE.at("9.5"), jobs.EQUAL_ROWS.at("8"), jobs.ORDERS, jobs.DOCUMENTS),
     "maximal": (jobs.FRESH_T10, jobs.DENSE.at("7.2"), jobs.EQUAL_ROWS, jobs.ORDERS, jobs.DOCUMENTS),
 }
+COUNTING_JOBS = (
+    ("chess.dat", 200, "all"),
+    ("chess.dat", 100, "all"),
+    ("chess.dat", 900, "generators"),
+    ("chess.dat", 700, "generators"),
+    ("mushroom.dat", 1, "all"),
+    ("mushroom.dat", 1, "generators"),
+    ("retail.dat", 3, "all"),
+    ("T10I4D100K.dat", 2, "all"),
+)
 TOP_K_JOBS = (
     (jobs.T10, 1000),
     (jobs.T10, 300_000),
@@ -53,6 +63,24 @@ def mreclat(bench: Bench) -> Cases:
         return standing
 
     return (Case(job.title, partial(run, job)) for job in jobs.HEAVY)
+
+
+def beside_baseline(bench: Bench) -> Cases:
+    """The jobs that the `mreclat` suite lacks, for `--baseline`."""
+    return (Case(job.title, partial(bench.race, job, [], *FIMI)) for job in (jobs.CATALOGUE, jobs.FRESH_T10))
+
+
+def counting(bench: Bench) -> Cases:
+    """FIMI's files at low thresholds, with `--count_only`. Without `--fimi_folder`, a generated table stands in."""
+
+    def run(name: str, min_count: int, target: str) -> Standing | None:
+        task = bench.fimi_task(name, min_count, jobs.CHESS_STAND_IN)
+        ours = bench.mine(task, "--count_only", "--target", target, "--max_results", 0)
+        show("mreclat", f"{ours.timing}, found {ours.found:,} in {task.path.name}")
+        return bench.beside(task, ours, peers(*(f"pyfim-{one}-counting-{target}" for one in ("fpgrowth", "eclat"))))
+
+    for name, min_count, target in COUNTING_JOBS:
+        yield Case(f"{name} at {min_count}, {target}", partial(run, name, min_count, target))
 
 
 def start_up(bench: Bench) -> Cases:

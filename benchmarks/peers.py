@@ -46,6 +46,12 @@ def pyfim(algorithm: str, baskets: Baskets, min_count: int, output: str, **optio
     return len(found)
 
 
+def pyfim_counting(algorithm: str, baskets: Baskets, min_count: int, output: str, **options: str) -> int:
+    """It lists nothing, and so runs at the speed of the C program."""
+    spectrum: Any = pyfim_itemsets(algorithm, baskets.as_lists(), min_count, report="#", **options)
+    return sum(map(int, spectrum.values()))
+
+
 def pyfim_rules(algorithm: str, baskets: Baskets, min_count: int, output: str, confidence: float) -> int:
     """PyFIM finds only one-item consequents."""
     options = {"conf": 100 * (confidence - _HAIR), "report": "abhscl", "mode": "o", "zmin": 2}
@@ -128,6 +134,11 @@ PEERS: dict[str, Callable[..., int | str]] = {
         f"pyfim-{algorithm}-{target}": partial(pyfim, algorithm, target=target[0])
         for algorithm in ("eclat", "fpgrowth", "ista")
         for target in ("closed", "maximal", "generators")
+    },
+    **{
+        f"pyfim-{algorithm}-counting-{target}": partial(pyfim_counting, algorithm, target=letter)
+        for algorithm in ("eclat", "fpgrowth")
+        for target, letter in (("all", "s"), ("generators", "g"))
     },
     "efficient-apriori": efficient_apriori,
     "rusket-fpgrowth": rusket_fpgrowth,

@@ -49,17 +49,18 @@ class Shops(NamedTuple):
         return bench.command("mreclat", "--input", self.path(bench), "--segment_column", "shop", *thresholds, *flags)
 
 
-def segments(bench: Bench) -> Cases:
-    def race(shops: Shops) -> None:
-        ours, cap = shops.mine(bench), bench.cap
-        show("mreclat", f"{ours.timing}, found {ours.found:,}")
-        for peer in () if bench.no_peers else _PEERS:
-            arguments = peer, shops.path(bench), shops.job.scaled(bench.scale).percent, shops.min_count
-            theirs = bench.counted(__name__, *arguments, bench.scratch / "peer", conditions=Conditions(cap))
-            show(peer, f"{theirs.timing.over}{theirs.seconds:.2f} s, {theirs.seconds / ours.seconds:.1f} times as long")
-            check_count(peer, theirs.found, ours.found)
-            cap = cap if bench.every_peer else min(cap, theirs.seconds)
+def race_shops(bench: Bench, shops: Shops) -> None:
+    ours, cap = shops.mine(bench), bench.cap
+    show("mreclat", f"{ours.timing}, found {ours.found:,}")
+    for peer in () if bench.no_peers else _PEERS:
+        arguments = peer, shops.path(bench), shops.job.scaled(bench.scale).percent, shops.min_count
+        theirs = bench.counted(__name__, *arguments, bench.scratch / "peer", conditions=Conditions(cap))
+        show(peer, f"{theirs.timing.over}{theirs.seconds:.2f} s, {theirs.seconds / ours.seconds:.1f} times as long")
+        check_count(peer, theirs.found, ours.found)
+        cap = cap if bench.every_peer else min(cap, theirs.seconds)
 
+
+def segments(bench: Bench) -> Cases:
     def spread(shops: Shops) -> None:
         one, two = (shops.mine(bench, "--direct_num_workers", workers) for workers in (1, 2))
         check_count("Two workers", two.found, one.found)
@@ -71,7 +72,7 @@ def segments(bench: Bench) -> Cases:
         Shops(ten_million.at("0.2"), 2000, 1, 5),
         Shops(ten_million.sized(2_000_000).at("1"), 100_000, 0.5, 2),
     ):
-        yield Case(shops.title, partial(race, shops))
+        yield Case(shops.title, partial(race_shops, bench, shops))
     lopsided = Shops(ten_million, 2000, 3.7, 5)
     yield Case(f"{lopsided.title}, one of which has 90%", partial(spread, lopsided))
 
