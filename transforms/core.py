@@ -4,8 +4,8 @@ It has one group and one shard, so it counts no pairs and makes no plan.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from transforms.counting.blocks import BlockSource
 from transforms.counting.item_counts import count_items
@@ -16,6 +16,7 @@ from transforms.eclat.eclat_per_group import BottomUp, GroupReport
 from transforms.eclat.emit_pairs import pack
 from transforms.eclat.group_tid_lists import TidListGroup, assemble
 from transforms.eclat.plan import Plan
+from transforms.kernels.arrays import Lists
 from transforms.options import Selection, Threshold
 from transforms.query import Query
 from transforms.results.found import Summary, selected_rows, summary_of, with_lengths
@@ -39,18 +40,22 @@ class CoreResult(NamedTuple):
     summary: Summary
 
 
+class RankedBaskets(NamedTuple):
+    """Baskets whose items are already counted. They serve neither required items nor the top k."""
+
+    ranks: Lists
+    vocabulary: Vocabulary
+
+
 def mine(
-    blocks: Sequence[BlockSource],
-    query: Query,
-    cancellation: Cancellation | None = None,
-    renamed: Callable[[Vocabulary], Vocabulary] = lambda vocabulary: vocabulary,
+    blocks: Sequence[BlockSource] | RankedBaskets, query: Query, cancellation: Cancellation | None = None
 ) -> CoreResult:
-    """The selection's itemsets, and the rules if they are wanted. Rules know the items as `renamed` does."""
+    """The selection's itemsets, and the rules if they are wanted."""
     threshold, selection, cancellation = query.threshold, query.selection, cancellation or Cancellation()
     if not query.rules.wanted:
         return _mine_itemsets(blocks, threshold, selection, cancellation)
     every = _mine_itemsets(blocks, threshold, selection.for_rules, cancellation)
-    found, summary = find_rules(every.itemsets, renamed(every.vocabulary), query.rules, selection, cancellation)
+    found, summary = find_rules(every.itemsets, every.vocabulary, query.rules, selection, cancellation)
     if selection.is_plain:
         listed = [] if selection.count_only else every.itemsets
         kept = [rows for batch in listed for rows in selected_rows(batch, selection)]
@@ -61,12 +66,16 @@ def mine(
 
 
 def _mine_itemsets(
-    blocks: Sequence[BlockSource], threshold: Threshold, asked: Selection, cancellation: Cancellation
+    baskets: Sequence[BlockSource] | RankedBaskets, threshold: Threshold, asked: Selection, cancellation: Cancellation
 ) -> CoreResult:
     """As `MineBatches`."""
     required = RequiredItems(within_limit(asked))
-    selection, blocks = required.remaining, [*map(required.narrowed, blocks)]
-    vocabulary = required.left_out_of(count_items(blocks, threshold))
+    selection, blocks = required.remaining, list[Any]()
+    if isinstance(baskets, RankedBaskets):
+        blocks, vocabulary = [baskets.ranks], baskets.vocabulary
+    else:
+        blocks = [*map(required.narrowed, baskets)]
+        vocabulary = required.left_out_of(count_items(blocks, threshold))
     if selection.top_k:
         vocabulary = _bounded(blocks, vocabulary, selection, cancellation)
     if selection.required:

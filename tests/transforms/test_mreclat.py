@@ -12,7 +12,7 @@ from tests import oracle
 from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
 from transforms import Apriori, AssociationRules, Block, CountItems, MREclat, ReadBaskets, UserError
-from transforms.counting import item_counts, layout
+from transforms.counting import item_counts, layout, pair_counts
 from transforms.eclat import eclat_per_group
 from transforms.kernels.families import expand
 
@@ -62,6 +62,32 @@ def test_sieving_many_names_changes_nothing(min_count, unsieved, tmp_path, monke
     rows = collect(lambda p: p | read | MREclat(min_count=min_count, max_length=2), workers=3)
     assert as_counts(rows) == frequent(baskets, min_count, 1, 2)
     assert all(row.support == row.count / len(baskets) for row in rows)
+
+
+@pytest.mark.parametrize("late", [[], ["late"]])
+def test_a_second_round_counts_items_only_if_one_is_in_doubt(late, monkeypatch):
+    monkeypatch.setattr(item_counts, "MOST_NAMES_UNSIEVED", 50)
+    baskets = [[f"rare{tid}", f"common{tid % 5}", *(late if tid > 500 else [])] for tid in range(600)]
+    blocks, rounds = [Block.of(baskets[start : start + 100]) for start in range(0, 600, 100)], []
+    sieve_of = item_counts._sieve_of
+    monkeypatch.setattr(item_counts, "_sieve_of", lambda earlier: rounds.append(2) or sieve_of(earlier))
+    rows = collect(lambda p: p | beam.Create(blocks, reshuffle=False) | MREclat(min_count=15), workers=1)
+    assert as_counts(rows) == frequent(baskets, 15)
+    assert bool(rounds) == bool(late)
+
+
+@pytest.mark.parametrize("tabled", [6, 2048])
+@pytest.mark.parametrize("options", [{}, {"groups": 7}, {"target": "closed"}, {"target": "generators"}])
+def test_a_plan_from_sampled_pairs_loses_no_class(options, tabled, monkeypatch):
+    """The sample is the first rows of a block, and never sees the pairs that are planted in the last."""
+    monkeypatch.setattr(layout, "MOST_TABLED_ITEMS", tabled)
+    monkeypatch.setattr(pair_counts, "LEAST_SAMPLED_BASKETS", 1)
+    monkeypatch.setattr(pair_counts, "LEAST_SAMPLED_COUNT", 1)
+    rng = random.Random(5)
+    baskets = [[*{f"i{int(rng.paretovariate(0.4)) % 150}" for _ in range(4)}] for _ in range(1500)]
+    baskets += [[f"i{100 + shift}", f"x{shift}", f"y{shift}"] for shift in range(9) for _ in range(8)]
+    expected = selected(baskets, min_count=8, target=options.get("target", "all"))
+    assert mine([Block.of(baskets)], min_count=8, max_results=2 * len(frequent(baskets, 8)), **options) == expected
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "closed"}, {"groups": 9}])

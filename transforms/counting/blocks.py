@@ -17,11 +17,16 @@ from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed, run_starts
 from transforms.kernels.baskets import recode, without_absent
 from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
-from transforms.runtime.accumulating import Accumulator, accumulate
+from transforms.runtime.accumulating import AccumulateBatches, Accumulator, Batch, accumulate, batch_type_of
 from transforms.runtime.coding import batch_element
 from transforms.runtime.elements import require_batch
 
 _CELLS_PER_BLOCK = 1 << 19
+_PLAIN_LISTS = [
+    lists(items)
+    for lists in (pa.list_, pa.large_list)
+    for items in (pa.string(), pa.large_string(), pa.int32(), pa.int64())
+]
 
 
 @batch_element
@@ -218,12 +223,33 @@ class BlockBuilder(Accumulator):
         return Block.named(Lists(np.array(self._offsets, np.int32), codes), names, keys)
 
 
+class _BatchBuilder(BlockBuilder):
+    """Also from batches of baskets. Arrow's lists of text or integers never become Python objects."""
+
+    def add(self, element: Any) -> list[BlockSource] | None:
+        if not isinstance(element, Batch):
+            return super().add(element)
+        baskets = element.elements
+        if isinstance(baskets, pa.Table):
+            if baskets.num_columns == 1 and baskets.schema.types[0] in _PLAIN_LISTS:
+                lists = baskets.column(0).drop_null().combine_chunks()
+                if not (items := lists.flatten()).null_count:
+                    codes, names = _coded_by_arrow(items)
+                    return [Block.named(Lists.of(lists.value_lengths().to_numpy(), codes), names)]
+            baskets = (beam.Row(**row) for row in baskets.to_pylist())
+        return [block for blocks in map(super().add, baskets) for block in blocks or ()]
+
+
+def _coded_by_arrow(items: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    coded = items.dictionary_encode()
+    return np.array(coded.indices), coded.dictionary.cast(pa.large_string())
+
+
 def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
     """A code for each item, and the text of each code. Arrow is quicker, but only plain values mean the same to it."""
     if (kinds := {*map(type, items)}) in ({str}, {int}):
         with contextlib.suppress(OverflowError):
-            coded = pa.array(items, pa.large_string() if str in kinds else pa.int64()).dictionary_encode()
-            return np.array(coded.indices), coded.dictionary.cast(pa.large_string())
+            return _coded_by_arrow(pa.array(items, pa.large_string() if str in kinds else pa.int64()))
     try:
         codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
     except TypeError as error:
@@ -233,6 +259,8 @@ def _coded(items: list[Any]) -> tuple[np.ndarray, pa.Array]:
 
 class AsBlocks(beam.PTransform):
     """In: baskets (iterables of items), or blocks, which pass through. Out: `BlockSource`.
+
+    Where the step before yields Beam's batched elements, as lists or Arrow tables, it takes each batch whole.
 
     `(key, basket)` pairs are refused unless the step that follows uses their keys, and says so with `keyed`.
     """
@@ -245,4 +273,9 @@ class AsBlocks(beam.PTransform):
         require_batch(baskets)
         if baskets.element_type in (BlockSource, Block):
             return baskets
+        batch_type = batch_type_of(baskets)
+        if batch_type is pa.Table or isinstance(batch_type, beam.typehints.List.ListConstraint):
+            blocks = baskets | "Batches" >> beam.ParDo(AccumulateBatches(_BatchBuilder, batch_type), self._keyed)
+            blocks.element_type = BlockSource
+            return blocks
         return baskets | accumulate(BlockBuilder, BlockSource, self._keyed)

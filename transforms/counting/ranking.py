@@ -60,17 +60,18 @@ class RankItems(beam.PTransform):
 
 
 class Ranker(Accumulator):
-    """From blocks to `RankedBlock`s. With no frequent item, it reads nothing."""
+    """From blocks, or lists of ranks, to `RankedBlock`s. With no frequent item, it reads nothing."""
 
     def __init__(self, vocabulary: Vocabulary, whole_baskets: bool) -> None:
         self._layout = Layout(vocabulary, whole_baskets)
         self._held: list[Lists] = []
         self._baskets = self._cells = 0
 
-    def add(self, source: BlockSource) -> None:
+    def add(self, source: BlockSource | Lists) -> None:
         if not len(self._layout.vocabulary):
             return
-        baskets = source.coded_by(self._layout.vocabulary.dictionary.find)
+        vocabulary = self._layout.vocabulary
+        baskets = source if isinstance(source, Lists) else source.coded_by(vocabulary.dictionary.find)
         self._baskets += baskets.size
         self._cells += len(baskets.values)
         self.is_full = self._baskets >= _ENOUGH_BASKETS or self._cells >= _ENOUGH_CELLS

@@ -1,5 +1,7 @@
 """Counting and renumbering the items of baskets, which are `Lists` of codes that may repeat."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from transforms.kernels.arrays import Lists, list_at
@@ -33,6 +35,25 @@ def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray
     return rows[:size]
 
 
+class SegmentItems(NamedTuple):
+    """Number `n` stands for the item `items[n]` in the segment `segments[n]`, where `counts[n]` baskets hold it."""
+
+    numbers: np.ndarray  # Of each cell.
+    items: np.ndarray
+    segments: np.ndarray
+    counts: np.ndarray
+
+
+def numbered_by_segment(baskets: Lists, bounds: np.ndarray, item_count: int) -> SegmentItems:
+    """Segment `s` has the baskets from `bounds[s]` to `bounds[s + 1]`."""
+    numbers, items = np.empty((2, len(baskets.values) + 1), np.int32)
+    firsts, cells = np.zeros(len(bounds), np.int64), baskets.offsets[bounds]
+    _number_items(baskets.values, cells, np.full(item_count, -1, np.int32), numbers, items, firsts)
+    count_baskets(Lists(baskets.offsets, numbers[:-1]), 0, tallies := np.zeros(firsts[-1], TALLY))
+    segments = np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(firsts))
+    return SegmentItems(numbers[:-1], items[: firsts[-1]], segments, tallies["count"])
+
+
 def item_bits(item_count: int) -> tuple[np.ndarray, np.ndarray]:
     """Scratch for `append_sorted`: a bit for each item, and one for each word of those."""
     return np.zeros(1 + item_count // 64, np.uint64), np.zeros(1 + item_count // 64**2, np.uint64)
@@ -62,6 +83,27 @@ def recode(codes: np.ndarray, new_codes: np.ndarray, target: np.ndarray) -> None
 def _recode(codes: np.ndarray, new_codes: np.ndarray, target: np.ndarray) -> None:
     for position in range(len(codes)):
         target[position] = new_codes[np.uint64(codes[position])]
+
+
+@kernel
+def _number_items(
+    codes: np.ndarray,
+    bounds: np.ndarray,
+    latest: np.ndarray,
+    numbers: np.ndarray,
+    items: np.ndarray,
+    firsts: np.ndarray,
+) -> None:
+    """An item's `latest` number belongs to an earlier segment if it is under this segment's first."""
+    size = 0
+    for segment in range(len(bounds) - 1):
+        first = size
+        for position in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+            item = items[np.uint64(size)] = codes[position]
+            is_new = latest[np.uint32(item)] < first
+            numbers[position] = latest[np.uint32(item)] = size if is_new else latest[np.uint32(item)]
+            size += is_new
+        firsts[segment + 1] = size
 
 
 @kernel

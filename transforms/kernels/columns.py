@@ -8,9 +8,9 @@ from transforms.kernels.arrays import Texts
 from transforms.kernels.compiling import kernel
 from transforms.kernels.dictionary import append_bytes
 from transforms.kernels.intrinsics import VECTOR_BYTES, find_in_vector, lowest_bit, without_lowest_bit
-from transforms.kernels.tokenizer import Cells, closing_quote, next_quote
+from transforms.kernels.tokenizer import Cells, closing_quote, find_line_ends, next_quote
 
-_LINE_FEED, _CARRIAGE_RETURN, _QUOTE = b'\n\r"'
+_QUOTE = ord('"')
 
 
 def columns_of(text: np.ndarray, cells: Cells, separator: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +67,7 @@ def _split_columns(text: np.ndarray, separator: int, lines: np.ndarray, offsets:
     """Column `c` goes to the line `lines[c]` of `offsets` and `data`. Returns the number of rows, or -1."""
     start = column = rows = 0
     for base in range(0, len(text) - VECTOR_BYTES, VECTOR_BYTES):
-        line_ends = find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN)
+        line_ends = find_line_ends(text, base)
         breaks = line_ends | find_in_vector(text, base, separator)
         while breaks:
             stop, ends_line = base + lowest_bit(breaks), lowest_bit(breaks) == lowest_bit(breaks & line_ends)

@@ -18,10 +18,10 @@ from transforms.kernels.intrinsics import (
     lowest_bit,
     without_lowest_bit,
 )
-from transforms.kernels.tokenizer import Syntax, find_cells
+from transforms.kernels.tokenizer import Syntax, find_cells, find_line_ends
 
 _STRIPE_BYTES = 1 << 13
-_LINE_FEED, _CARRIAGE_RETURN, _SPACE = b"\n\r "
+_SPACE = ord(" ")
 _NOT_PLAIN = -1
 
 
@@ -44,7 +44,7 @@ def _is_plain(text: np.ndarray, size: int, syntax: Syntax, mark: int, other_mark
     for base in range(0, size, VECTOR_BYTES):
         odd = np.uint64(find_below(text, base, _SPACE))  # Bytes are compared as signed, so this includes non-ASCII.
         odd |= find_in_vector(text, base, mark) | find_in_vector(text, base, other_mark)
-        odd &= ~(find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN))
+        odd &= ~find_line_ends(text, base)
         odd &= ~(find_in_vector(text, base, syntax.separator) | find_in_vector(text, base, syntax.other_separator))
         if odd and base + lowest_bit(odd) < size:
             return False

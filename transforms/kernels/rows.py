@@ -181,9 +181,9 @@ def _list_prefixes(
         for index in range(size):
             coming = rows[np.uint32(positions[index + np.uint64(_PREFETCH_DISTANCE)])]
             prefetch(arena, cursors[np.uint32(coming)] + 1)
-            position = np.int64(positions[index])
-            item = np.uint32(rows[np.uint64(position)])
-            arena[np.uint64(cursors[item])] = _row_start(rows, position) if whole else position + 1
+            listed = np.int64(positions[index])
+            item = np.uint32(rows[np.uint64(listed)])
+            arena[np.uint64(cursors[item])] = _row_start(rows, listed) if whole else listed + 1
             cursors[item] += 1
 
 

@@ -48,6 +48,12 @@ def tokenize(text: np.ndarray, syntax: Syntax) -> Cells:
     return Cells(starts[: offsets[lines]], stops[: offsets[lines]], offsets[: lines + 1].copy(), end)
 
 
+def line_bounds(text: np.ndarray) -> np.ndarray:
+    """0, and where each line of text with no quotes stops. A CRLF makes an empty line."""
+    bounds = np.empty(len(text), np.int64)
+    return bounds[: _find_line_bounds(text, bounds)]
+
+
 def rough_cells(text: np.ndarray, cells: Cells) -> np.ndarray:
     """Whether each cell may need cleaning: it is not ASCII, starts with a quote, or has a blank at one end."""
     rough = np.empty(len(cells.starts), np.bool_)
@@ -98,6 +104,19 @@ def _outside_quotes(text: np.ndarray, base: int, breaks: np.uint64, at_cell_star
     return breaks, closing
 
 
+@inlined
+def find_line_ends(text: np.ndarray, base: int) -> np.uint64:
+    return find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN)
+
+
+@kernel
+def _find_line_bounds(text: np.ndarray, bounds: np.ndarray) -> int:
+    bounds[0], size = 0, 1
+    for base in range(0, len(text) - VECTOR_BYTES, VECTOR_BYTES):
+        size = append_positions(find_line_ends(text, base), base + 1, bounds, size)
+    return size
+
+
 @kernel
 def find_cells(
     text: np.ndarray, syntax: Syntax, starts: np.ndarray, stops: np.ndarray, offsets: np.ndarray
@@ -106,7 +125,7 @@ def find_cells(
     offsets[0] = start_count = stop_count = lines = end = closing = 0
     after_break = _ONE
     for base in range(0, len(text) - VECTOR_BYTES, VECTOR_BYTES):
-        line_ends = find_in_vector(text, base, _LINE_FEED) | find_in_vector(text, base, _CARRIAGE_RETURN)
+        line_ends = find_line_ends(text, base)
         breaks = line_ends | find_in_vector(text, base, syntax.separator)
         breaks |= find_in_vector(text, base, syntax.other_separator)
         if syntax.quoting:

@@ -65,6 +65,34 @@ class _AccumulateByWindow(Accumulate):
         yield from (in_window(output, self._window) for output in self.flush())
 
 
+class Batch(NamedTuple):
+    """Many elements that Beam has handed over at once."""
+
+    elements: Any
+
+
+class AccumulateBatches(Accumulate):
+    """Also takes the batches that the step before it yields, and gives each to the accumulator as one `Batch`."""
+
+    def __init__(self, make: Callable[..., Accumulator], batch_type: Any) -> None:
+        super().__init__(make)
+        self._batch_type = batch_type
+
+    def get_input_batch_type(self, input_element_type: Any) -> Any:
+        return self._batch_type
+
+    @beam.DoFn.yields_elements
+    def process_batch(self, batch: Any, *arguments: Any) -> Iterator[Any]:
+        yield from self.process(Batch(batch), *arguments)
+
+
+def batch_type_of(elements: beam.PCollection) -> Any:
+    """The type of the batches in which the elements are made, or None."""
+    step = getattr(elements.producer, "transform", None)
+    converter = getattr(step.fn, "output_batch_converter", None) if isinstance(step, beam.ParDo) else None
+    return converter and converter.batch_type
+
+
 def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> "Accumulating":
     return Accumulating(make, output_type, arguments)
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from transforms import core, text
 from transforms.counting.blocks import Block, compact
-from transforms.counting.vocabulary import SegmentedVocabulary, Vocabulary
+from transforms.counting.vocabulary import SegmentedVocabulary
 from transforms.errors import quoted
-from transforms.kernels.arrays import Lists, Texts, offsets_of, run_starts
-from transforms.kernels.baskets import TALLY, count_baskets, without_absent
+from transforms.kernels.arrays import Lists, Texts, narrowed, offsets_of, run_starts
+from transforms.kernels.baskets import numbered_by_segment, recode, without_absent
 from transforms.kernels.dictionary import Dictionary
-from transforms.kernels.grouping import dealt, distinct_pairs
+from transforms.kernels.grouping import dealt
 from transforms.options import Selection, Threshold, TooManyResultsError
 from transforms.query import Query
 from transforms.results.itemsets import ItemsetBatch
@@ -146,40 +146,32 @@ class PackMiner:
         return core.mine(blocks, query, self.cancellation)
 
     def _together(self, run: _Pack, min_count: int) -> PackResult:
-        """An item of a segment goes by a number, so that the search sees nothing in common between segments."""
+        """An item has a rank in each segment, so that the search sees nothing in common between segments."""
         baskets = np.diff(run.bounds)
-        places = np.arange(len(baskets), dtype=np.int32).repeat(np.diff(run.baskets.offsets[run.bounds]))
-        codes, segments, items = distinct_pairs(places, run.baskets.values, usual_repeats=max(0.7, baskets[0] / 100))
-        count_baskets(Lists(run.baskets.offsets, codes), 0, tallies := np.zeros(len(items), TALLY))
-        is_frequent = tallies["count"] >= min_count
-        kept = np.where(is_frequent, np.cumsum(is_frequent, dtype=np.int32) - 1, -1)
-        numerals = text.from_arrow(pa.array(np.flatnonzero(is_frequent)))
-        block = Block(without_absent(Lists(run.baskets.offsets, kept[codes])), numerals)
-
-        def renamed(numbered: Vocabulary) -> SegmentedVocabulary:
-            numbers = np.asarray(numbered.names.cast(pa.int32()))
-            return SegmentedVocabulary(
-                text.to_arrow(run.names).take(items[numbers]),
-                numbered.baskets,
-                numbered.counts,
-                min_count,
-                segments=pa.DictionaryArray.from_arrays(segments[numbers], run.segments.cast(pa.string())),
-                segment_baskets=baskets[segments[numbers]].astype(np.int64),
-            )
-
-        query = replace(self._capped(), threshold=Threshold(min_count=min_count))
-        found = core.mine([block], query, self.cancellation, renamed)
-        vocabulary = renamed(found.vocabulary)
+        numbers, items, segments, counts = numbered_by_segment(run.baskets, run.bounds, run.names.size)
+        frequent = np.flatnonzero(counts >= min_count)
+        order = frequent[np.argsort(narrowed(counts[frequent]), kind="stable")]
+        ranks = np.full(len(counts), -1, np.int32)
+        ranks[order] = np.arange(len(order))
+        recode(numbers, ranks, numbers)
+        vocabulary = SegmentedVocabulary(
+            text.to_arrow(run.names).take(items[order]),
+            run.baskets.size,
+            counts[order].astype(np.int64),
+            min_count,
+            int(counts.max(initial=0)),
+            segments=pa.DictionaryArray.from_arrays(segments[order], run.segments.cast(pa.string())),
+            segment_baskets=baskets[segments[order]].astype(np.int64),
+        )
+        ranked = core.RankedBaskets(without_absent(Lists(run.baskets.offsets, numbers)), vocabulary)
+        found = core.mine(ranked, replace(self._capped(), threshold=Threshold(min_count=min_count)), self.cancellation)
         tables = [[segmented(replace(batch, vocabulary=vocabulary)).rows for batch in batches] for batches in found[:2]]
         columns = {"baskets": baskets, "min_count": np.full(len(baskets), min_count)}
         for name, batches in zip(("itemsets", "rules"), tables, strict=True):
             places = np.concatenate([np.empty(0, np.int32), *(rows[0].indices for rows in batches)])
             columns[name] = np.bincount(places, minlength=len(baskets))
         facts = replace(
-            SegmentFacts.of_one("", found.summary, vocabulary.names),
-            segments=run.segments,
-            columns=columns,
-            highest_count=int(tallies["count"].max(initial=0)),
+            SegmentFacts.of_one("", found.summary, vocabulary.names), segments=run.segments, columns=columns
         )
         return PackResult([], [], facts) if self.query.selection.count_only else PackResult(tables[0], tables[1], facts)
 

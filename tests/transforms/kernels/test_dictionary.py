@@ -34,3 +34,12 @@ def test_a_sieve_admits_the_strings_of_its_buckets():
     assert np.bincount(buckets % 7).min() > 900
     codes = Dictionary(np.arange(BUCKETS) % 7 == 0).add(*spans)
     assert (codes != ABSENT).tolist() == (buckets % 7 == 0).tolist()
+
+
+def test_a_vocabulary_keeps_its_order_and_gives_other_strings_their_bucket():
+    names, others = [*dict.fromkeys(random_names(1, 9000))], [f"{number}" * (1 + number % 4) for number in range(3000)]
+    dictionary = Dictionary.of(texts(names))
+    assert dictionary.find(*texts(names).spans).tolist() == [*range(len(names))]
+    assert text.to_arrow(dictionary.texts).to_pylist() == names
+    codes = dictionary.find_or_bucket(*texts(others + names).spans)
+    assert codes.tolist() == [*(len(names) + buckets_of(*texts(others).spans)), *range(len(names))]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.oracle import condensed, frequent
+from transforms.kernels import minimality
 from transforms.kernels.arrays import Lists
 from transforms.kernels.baskets import sorted_rows
 from transforms.kernels.bitmaps import columns_of, store_compressed
@@ -126,6 +127,50 @@ def test_merging_equal_baskets_changes_nothing(kinds, size):
     for target in ("all", "closed", "maximal"):
         found = search("columns", baskets, 10, tasks, Limits(size // 50, 1, 99, TARGETS.index(target)))
         assert found == (every if target == "all" else condensed(every, target))
+
+
+def dense_flags(seed, size, item_count):
+    """Noisy copies of a few rows. One item implies another, and one is in every basket."""
+    rng = np.random.default_rng(seed)
+    originals = rng.random((4, item_count)) < 0.8
+    flags = originals[rng.integers(4, size=size)] ^ (rng.random((size, item_count)) < [0.15, 0.01][size > 5000])
+    flags[:, 3] |= flags[:, 2]
+    flags[:, -1] = True
+    return flags
+
+
+def counts_of_every_subset(flags, min_count):
+    masks, repeats = np.unique(flags @ (1 << np.arange(flags.shape[1])), return_counts=True)
+    subsets = (
+        items for length in range(1, flags.shape[1] + 1) for items in combinations(range(flags.shape[1]), length)
+    )
+    counts = ((items, int(repeats[~masks & sum(1 << item for item in items) == 0].sum())) for items in subsets)
+    return {items: count for items, count in counts if count >= min_count}
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize(("size", "item_count", "min_count"), [(40, 12, 2), (1500, 18, 15), (9000, 14, 20)])
+def test_tables_of_subsets_list_and_count_as_brute_force(size, item_count, min_count, layout):
+    flags, tasks = dense_flags(size, size, item_count), whole_classes(np.arange(item_count))
+    baskets, every = [np.flatnonzero(row) for row in flags], counts_of_every_subset(flags, min_count)
+    for shortest, longest in [(2, 99), (4, 11)]:
+        limits = Limits(min_count, shortest, longest)
+        wanted = {items: count for items, count in every.items() if shortest <= len(items) <= longest}
+        assert search(layout, baskets, item_count, tasks, limits) == wanted
+        counting = started(layout, baskets, item_count, tasks, limits._replace(count_only=True))
+        listed = sum((count_by_length(families, shortest, longest) for families in counting), Counter())
+        assert (unlisted := counting.unlisted()), "no table was used"
+        assert listed + unlisted == Counter(map(len, wanted))
+
+
+@pytest.mark.parametrize("proofs", [0, 8, minimality.MOST_PROOFS])
+@pytest.mark.parametrize("size", [40, 512, 1500, 9000])
+def test_bitmaps_decide_generators(size, proofs, monkeypatch):
+    monkeypatch.setattr(minimality, "MOST_PROOFS", proofs)
+    flags, limits = dense_flags(size, size, 12), Limits(2, 2, 99, TARGETS.index("generators"))
+    generators = condensed(counts_of_every_subset(flags, 2), "generators")
+    found = search("columns", [np.flatnonzero(row) for row in flags], 12, whole_classes(np.arange(12)), limits)
+    assert found == {items: count for items, count in generators.items() if len(items) > 1}
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns"])

@@ -18,7 +18,7 @@ from transforms.kernels.arrays import Lists, Texts, with_slack
 from transforms.kernels.baskets import without_absent
 from transforms.kernels.dictionary import Coder, Dictionary, Lookup, buckets_of
 from transforms.kernels.plain_text import plain_baskets
-from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, rough_cells, tokenize
+from transforms.kernels.tokenizer import Cells, Syntax, first_broken_quote, line_bounds, rough_cells, tokenize
 
 LONGEST_LINE = 64 << 20
 _ENCODING_ADVICE = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
@@ -72,13 +72,11 @@ class Lines(BlockSource):
     def sampled(self, share: float, seed: int) -> "Lines":
         """Finds only where lines start, unless a quoted cell may hold a line end."""
         self.check()  # The sample no longer knows its lines' numbers.
-        data = np.frombuffer(self.data, np.uint8)
         if self.dialect.has_quotes and b'"' in self.data:
-            cells = self.cells()[1]
-            bounds = np.append(cells.starts[cells.offsets[:-1]], len(data))
+            data, cells = self.cells()
+            bounds = np.append(cells.starts[cells.offsets[:-1]], len(self.data))
         else:
-            is_end = (data == ord("\n")) | (data == ord("\r")) if b"\r" in self.data else data == ord("\n")
-            bounds = np.append(0, np.flatnonzero(is_end) + 1)
+            bounds = line_bounds(data := with_slack(self.data))
         kept = np.flatnonzero(np.random.default_rng(seed).random(len(bounds) - 1) < share)
         lines = text.from_arrow(text.to_arrow(Texts(bounds, data)).take(kept))
         return replace(self, data=bytes(text.bytes_of(lines)) + b"\n")
