@@ -13,6 +13,7 @@ from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
 from transforms import Apriori, AssociationRules, Block, CountItems, MREclat, ReadBaskets, UserError
 from transforms.counting import item_counts, layout, pair_counts
+from transforms.eclat import weighing
 from transforms.eclat import eclat_per_group
 from transforms.kernels.families import expand
 
@@ -100,6 +101,17 @@ def test_more_dense_items_than_the_table_of_pairs_holds(miner, options, monkeypa
     blocks = [Block.of(baskets[:700]), Block.of(baskets[700:])]
     rows = collect(lambda p: p | beam.Create(blocks) | miner(min_count=3, **options), workers=3)
     assert as_counts(rows) == selected(baskets, min_count=3, target=options.get("target", "all"))
+
+
+@pytest.mark.parametrize("target", ["all", "closed", "maximal", "generators"])
+def test_heavy_pairs_that_groups_share_equal_brute_force(target, monkeypatch):
+    cuts, tasks_of = [], weighing.tasks_of
+    monkeypatch.setattr(weighing, "_SET_UPS_PER_SHARE", 0)
+    monkeypatch.setattr(weighing, "tasks_of", lambda *given: cuts.append(tasks_of(*given)) or cuts[-1])
+    rng = random.Random(6)
+    baskets = [[f"i{item}" for item in range(10) if rng.random() < 0.45 + item / 16] for _ in range(200)]
+    assert mine([Block.of(baskets)], min_count=3, groups=9, target=target) == selected(baskets, 3, target)
+    assert cuts[-1][1]["shares"].max() == 9
 
 
 def test_rows_have_a_schema():

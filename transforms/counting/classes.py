@@ -60,7 +60,8 @@ def tid_lists_of(forms: Iterable[GroupClasses]) -> Iterator[tuple[tuple[int, int
     Every part of a split class holds the whole class, so only the group that has its first part lists it.
     """
     for classes in forms:
-        prefixes = set(classes.tasks["prefix"][classes.tasks["first_second"] == 0].tolist())
+        firsts = classes.tasks[(classes.tasks["first_second"] == 0) & (classes.tasks["share"] == 0)]
+        prefixes = set(firsts["prefix"].tolist())
         in_order = list(classes.item_tid_lists().items())
         for position, (prefix, prefix_tids) in enumerate(in_order):
             for second, tids in in_order[position + 1 :] if prefix in prefixes else ():

@@ -15,7 +15,6 @@ from transforms.eclat import weighing
 from transforms.eclat.plan import Plan
 from transforms.errors import UserError
 from transforms.kernels.arrays import members_of
-from transforms.kernels.search import TASK
 from transforms.option_types import split_options
 from transforms.options import MOST_GROUPS, Grouping
 from transforms.runtime import progress
@@ -35,6 +34,7 @@ _WEIGHT_PER_WORKER, _MOST_WORKERS_BY_WEIGHT = 1e9, 64  # A second of predicted t
 # Several parts to a fair share, so that errors in their predicted weights cancel out.
 _PARTS_PER_SHARE, _FEWEST_PARTS = 16, 512
 _PARTS_PER_BATCH = 4096
+_FEWEST_GROUPS_SHARING = 4  # For fewer, no pair is too heavy.
 _MAGNITUDE = 300
 
 
@@ -42,7 +42,7 @@ class PartitionGroups(beam.PTransform):
     """In: `PairCounts`. Out: one `Plan`.
 
     Weighs each prefix's class, gives the heaviest to the lightest group, and repeats. `balance="paper"` weighs by the
-    paper's equation 1. `balance="cost"` predicts the time to mine, and splits heavy classes by their second item.
+    paper's equation 1. `balance="cost"` predicts the time to mine, and splits heavy classes by their next items.
 
     Without `groups` there is one for each worker, or more if they would be too large for `memory`. Where the number
     of workers is unknown, the data's size decides. A plan with a group that no worker could hold is refused.
@@ -153,9 +153,8 @@ class _Planner:
     def _divided(self, parts: np.ndarray, layout: Layout, group_count: int) -> Plan:
         if self.grouping.balance == "cost":
             parts = weighing.joined(parts, max(_PARTS_PER_SHARE * group_count, _FEWEST_PARTS) if group_count > 1 else 1)
-        tasks = np.empty(len(parts), TASK)
-        tasks["prefix"] = parts["prefix"]
-        tasks["first_second"], tasks["stop_second"] = weighing.second_ranges(parts)
+        is_shared = self.grouping.balance == "cost" and group_count >= _FEWEST_GROUPS_SHARING
+        parts, tasks = weighing.tasks_of(parts, group_count if is_shared else 1)
         weights = parts["weight"] + parts["set_up"]
         deal = _divide_by_magnitude if self.grouping.balance == "cost" else divide
         groups = deal(weights, min(group_count, len(parts)))

@@ -32,7 +32,7 @@ class Assignment(NamedTuple):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Group `g` mines `tasks[g]`: classes, or ranges of a split class's second items (see `kernels.search.TASK`).
+    """Group `g` mines `tasks[g]`: classes, or parts of split ones (see `kernels.search.TASK`).
 
     `task_weights` mirrors `tasks`, and `predicted_bytes` has an entry for each group. No group is empty.
     """

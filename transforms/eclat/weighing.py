@@ -1,4 +1,4 @@
-"""Weighs classes, and cuts the heavy ones into parts by their second item."""
+"""Weighs classes, and cuts the heavy ones into parts by their second item, and into shares by their third."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from transforms.counting.layout import Layout
 from transforms.counting.pair_counts import PairCounts
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels import costs
-from transforms.kernels.arrays import run_starts
-from transforms.kernels.search import ANY_SECOND
+from transforms.kernels.arrays import offsets_of, run_starts
+from transforms.kernels.search import ANY_SECOND, whole_classes
 from transforms.kernels.weights import ClassPairs, second_costs
 
 # A part of a class runs from `first_second` to where the class's next part starts. `weight` is its own, and `set_up`
@@ -18,6 +18,8 @@ PART = np.dtype(
 
 # Fitted to the times of documents' classes. A stronger link is a pattern of a few items, not a trait of the baskets.
 _FURTHER_SHRINKAGE, _MOST_SHRINKAGE = 0.75, 0.7
+# Each share builds its class and its pairs again. Finer shares are more even, but the slowest group ends later.
+_SHARES_PER_GROUP, _SET_UPS_PER_SHARE = 128, 16
 
 
 def paper_weights(pairs: PairCounts) -> np.ndarray:
@@ -81,7 +83,19 @@ def joined(parts: np.ndarray, into: int) -> np.ndarray:
     return result
 
 
-def second_ranges(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def tasks_of(parts: np.ndarray, most_shares: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts heavy parts into shares by their third item. Returns a part, with its own weight, and a task for each."""
+    wanted = np.maximum(parts["weight"].sum() / (_SHARES_PER_GROUP * most_shares), _SET_UPS_PER_SHARE * parts["set_up"])
+    shares = np.clip(parts["weight"] / np.maximum(wanted, 1), 1, most_shares).astype(np.int64)
+    tasks = whole_classes(parts["prefix"])
+    (tasks["first_second"], tasks["stop_second"]), tasks["shares"] = _second_ranges(parts), shares
+    parts, tasks = parts.repeat(shares), tasks.repeat(shares)
+    tasks["share"] = np.arange(len(tasks)) - offsets_of(shares)[:-1].repeat(shares)
+    parts["weight"] /= tasks["shares"]
+    return parts, tasks
+
+
+def _second_ranges(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each part starts and stops. A class's parts cover every second item between them."""
     opens = np.diff(parts["prefix"], prepend=-1) != 0
     firsts = np.where(opens, 0, parts["first_second"])

@@ -18,8 +18,9 @@ from transforms.kernels.rows import index_rows
 from transforms.kernels.targets import GENERATORS, Limits, needs_whole_baskets
 
 # A task is the itemsets whose first item is `prefix` and whose second is from `first_second` to `stop_second`.
-# A whole class has the range 0 to `ANY_SECOND`.
-TASK = np.dtype([(name, np.int32) for name in ("prefix", "first_second", "stop_second")])
+# A whole class has the range 0 to `ANY_SECOND`. Where `shares` is over 1, it is one `share` of those itemsets: their
+# third item decides which, and the shorter ones belong to share 0.
+TASK = np.dtype([(name, np.int32) for name in ("prefix", "first_second", "stop_second", "share", "shares")])
 ANY_SECOND = np.iinfo(np.int32).max
 
 _PROGRESS = np.dtype(
@@ -43,7 +44,7 @@ _WORK_PER_CALL = 1 << 27  # About a tenth of a second, after which Python gets i
 
 def whole_classes(prefixes: np.ndarray) -> np.ndarray:
     tasks = np.zeros(len(prefixes), TASK)
-    tasks["prefix"], tasks["stop_second"] = prefixes, ANY_SECOND
+    tasks["prefix"], tasks["stop_second"], tasks["shares"] = prefixes, ANY_SECOND, 1
     return tasks
 
 
@@ -155,28 +156,31 @@ class Search:
 
 
 @inlined
-def _enter_class(tasks: np.ndarray, first: int, progress: Progress) -> bool:
-    """Makes the class of `tasks[first]` the current one. Returns whether it is split."""
-    task, stop = tasks[first], first + 1
-    while stop < len(tasks) and tasks[stop].prefix == task.prefix:
+def _enter_class(tasks: np.ndarray, first: int, progress: Progress) -> None:
+    """Makes the class of `tasks[first]` the current one."""
+    stop = first + 1
+    while stop < len(tasks) and tasks[stop].prefix == tasks[first].prefix:
         stop += 1
     progress.first_task, progress.stop_task = first, stop
-    return task.first_second > 0 or task.stop_second < ANY_SECOND
 
 
 @inlined
-def _owns_second(tasks: np.ndarray, progress: Progress, item: int) -> bool:
-    """Whether this search, and no other group's, mines the current class's itemsets with this second item."""
-    owns = False
-    for index in range(progress.first_task, progress.stop_task):
-        owns |= tasks[index].first_second <= item < tasks[index].stop_second
-    return owns
+def _claim(tasks: np.ndarray, stack: np.ndarray, length: int) -> tuple[bool, bool, bool]:
+    """What the tasks of the current class make of the node `stack[length]`, a prefix or the child of a split node.
 
-
-@inlined
-def _owns_prefix(tasks: np.ndarray, progress: Progress) -> bool:
-    """A split class's prefix alone belongs to its first part."""
-    return _owns_second(tasks, progress, 0)
+    Returns whether they have any of its subtree, whether they have the node itself, and whether it is split.
+    """
+    second, third = stack[2].item if length > 1 else 0, stack[3].item if length > 2 else 0
+    has_any = has_node = is_split = False
+    for index in range(len(tasks)):
+        task = tasks[index]
+        has_second = task.first_second <= second < task.stop_second
+        has_node |= has_second and task.share == third % task.shares
+        if length == 1:
+            has_any, is_split = True, task.first_second > 0 or task.stop_second < ANY_SECOND or task.shares > 1
+        elif length == 2 and has_second and task.shares > 1:
+            has_any = is_split = True
+    return has_any or has_node, has_node, is_split
 
 
 @inlined
@@ -275,15 +279,18 @@ def _advance(
             depth -= 1
             continue
         if depth == _ROOT:
-            child.is_split = _enter_class(tasks, parent.next, progress)
+            _enter_class(tasks, parent.next, progress)
             chosen, following = np.int64(tasks[parent.next].prefix), progress.stop_task
         else:
-            chosen, following, child.is_split = parent.next, parent.next + 1, False
+            chosen, following = parent.next, parent.next + 1
 
         extension = arenas.extensions[chosen]
+        child.item, is_visited, is_own, child.is_split = extension.item, True, True, False
+        if depth == _ROOT or parent.is_split:
+            is_visited, is_own, child.is_split = _claim(tasks[progress.first_task : progress.stop_task], stack, length)
         if (
-            length <= targets.longest_allowed(limits, extension.count)
-            and (not parent.is_split or _owns_second(tasks, progress, extension.item))
+            is_visited
+            and length <= targets.longest_allowed(limits, extension.count)
             and (not decides_generators or minimality.is_generator(arenas, stack[_ROOT].width, extension.item, length))
         ):
             if depth == _ROOT and not parent.as_rows:
@@ -294,7 +301,7 @@ def _advance(
             if not is_complete:
                 break
             work += step_work
-            if targets.is_result(arenas, child, length, limits) and (depth != _ROOT or _owns_prefix(tasks, progress)):
+            if is_own and targets.is_result(arenas, child, length, limits):
                 _report(stack, length, arenas.perfect, limits.target, found, size)
                 size += 1
             if descends:

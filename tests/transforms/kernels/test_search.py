@@ -177,13 +177,29 @@ def test_bitmaps_decide_generators(size, proofs, monkeypatch):
 def test_a_part_of_a_class_is_the_itemsets_with_its_second_items(layout):
     rng = np.random.default_rng(2)
     baskets = [np.flatnonzero(rng.random(9) < [0.5, 0.9, 1, 0.4, 0.8, 1, 0.6, 0.7, 1]) for _ in range(300)]
-    tasks = np.array([(0, 0, 3), (0, 6, ANY_SECOND), (1, 4, 6)], TASK)
+    tasks = np.array([(0, 0, 3, 0, 1), (0, 6, ANY_SECOND, 0, 1), (1, 4, 6, 0, 1)], TASK)
     wanted = {
         items: count
         for items, count in frequent([basket.tolist() for basket in baskets], 5, 2).items()
-        if any(items[0] == prefix and first <= items[1] < stop for prefix, first, stop in tasks.tolist())
+        if any(items[0] == prefix and first <= items[1] < stop for prefix, first, stop, _, _ in tasks.tolist())
     }
     assert search(layout, baskets, 9, tasks, Limits(5, 2, 9)) == wanted
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("target", ["all", "closed", "maximal"])
+@pytest.mark.parametrize("shortest", [1, 6])
+def test_the_shares_of_a_part_find_each_itemset_once(shortest, target, layout):
+    flags, limits = dense_flags(3, 300, 11), Limits(6, shortest, 99, TARGETS.index(target))
+    baskets, every, found = [np.flatnonzero(row) for row in flags], counts_of_every_subset(flags, 6), []
+    for share in range(3):
+        parts = [(0, 5, share, 3), (5, 7, 0, 1), (7, ANY_SECOND, share, 2)][: [3, 1, 1][share]]
+        parts += [(7, ANY_SECOND, 1, 2)] * (share == 2)
+        found += search(
+            layout, baskets, 11, np.array([(p, *part) for p in range(11) for part in parts], TASK), limits
+        ).items()
+    wanted = every if target == "all" else condensed(every, target)
+    assert sorted(found) == sorted((items, count) for items, count in wanted.items() if len(items) >= shortest)
 
 
 @kernel
