@@ -32,19 +32,19 @@ def engines(bench: Bench) -> Cases:
 
 
 def mllib(bench: Bench) -> Cases:
-    """File in, Parquet out, both on a local Spark with every core."""
+    """File in, Parquet out, both on a local Spark with every core. MLlib has half an hour, whatever `--cap` says."""
 
     def run() -> None:
-        task = bench.task(jobs.T10_MILLION)
+        task = bench.task(jobs.FRESH_T10)
         replace(bench, repeats=1).mine(task)  # Fills the kernel cache.
         ours = bench.mine(task, "--runner=SparkRunner")
         show("mreclat on Spark", f"{ours.seconds:.1f} s, found {ours.found:,}")
         if bench.no_peers:
             return
         arguments = task.path, task.min_count, bench.scratch / "mllib"
-        theirs = bench.counted("benchmarks.mllib_fpgrowth", *arguments, conditions=Conditions(bench.cap))
+        theirs = bench.counted("benchmarks.mllib_fpgrowth", *arguments, conditions=Conditions(1800))
         over, ratio = theirs.timing.over, theirs.seconds / ours.seconds
         show("MLlib FPGrowth", f"{over}{theirs.seconds:.1f} s, {over}{ratio:.1f} times as long")
         check_count("MLlib", theirs.found, ours.found)
 
-    yield Case(jobs.T10_MILLION.title, run)
+    yield Case(jobs.FRESH_T10.title, run)

@@ -65,7 +65,7 @@ def read_lists(path: Path) -> pl.Series:
     lines = pl.scan_csv(
         path, has_header=False, new_columns=["line"], separator="|", infer_schema=False, quote_char=None
     )
-    lists = pl.col("line").str.split(SEPARATORS[file_type]).cast(pl.List(pl.Int32))
+    lists = pl.col("line").str.strip_chars_end().str.split(SEPARATORS[file_type]).cast(pl.List(pl.Int32))
     return lines.select(lists).collect(engine="streaming")["line"]
 
 

@@ -11,7 +11,10 @@ pytestmark = [pytest.mark.engines, pytest.mark.parametrize("engine", ["flink", "
 
 
 def test_a_slot_may_emit_more_than_goes_through_the_engine(engine, tmp_path):
-    """22M itemsets go from one slot to the rules' join, mostly through scratch files, beside a heap of 1 GB."""
+    """22M itemsets go from one slot to the rules' join, mostly through scratch files, beside a heap of 1 GB.
+
+    On commit 817fa27, this job's slot emits 2.5 GB.
+    """
     items = [f"i{item}" for item in range(25)]
     source = write_baskets(tmp_path / "in.dat", [items] * 200 + [items[1:]] * 100)
     flags = "--min_count=200", "--max_length=13", "--min_confidence=0.6", "--consequent=i0", "--count_only"
