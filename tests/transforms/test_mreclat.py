@@ -13,8 +13,7 @@ from tests.oracle import SHOP, frequent, random_baskets, selected
 from tests.running import as_counts, collect, write_baskets
 from transforms import Apriori, AssociationRules, Block, CountItems, MREclat, ReadBaskets, UserError
 from transforms.counting import item_counts, layout, pair_counts
-from transforms.eclat import weighing
-from transforms.eclat import eclat_per_group
+from transforms.eclat import eclat_per_group, weighing
 from transforms.kernels.families import expand
 
 

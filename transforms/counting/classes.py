@@ -9,8 +9,9 @@ from pyroaring import BitMap
 from transforms.counting import roaring
 from transforms.kernels.bitmaps import tids_of
 from transforms.kernels.rows import END
-from transforms.kernels.search import Search, prefixes_of
+from transforms.kernels.search import Search
 from transforms.kernels.targets import Limits
+from transforms.kernels.tasks import prefixes_of
 from transforms.runtime import memory
 from transforms.runtime.coding import bytes_in
 

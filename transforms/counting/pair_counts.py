@@ -16,8 +16,8 @@ from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.families import expand
 from transforms.kernels.pairs import count_column_pairs, count_row_pairs
 from transforms.kernels.rows import add_class_cells, cut_rows, head_of, widened
-from transforms.kernels.search import whole_classes
 from transforms.kernels.targets import Limits
+from transforms.kernels.tasks import whole_classes
 from transforms.option_types import split_options
 from transforms.options import Grouping, Selection
 from transforms.runtime import progress

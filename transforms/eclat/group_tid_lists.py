@@ -17,7 +17,7 @@ from transforms.eclat.emit_pairs import PairBatch, unpack
 from transforms.eclat.plan import Assignment, Plan
 from transforms.errors import UserError, quoted
 from transforms.kernels.bitmaps import mark_tids, width_of
-from transforms.kernels.search import whole_classes
+from transforms.kernels.tasks import whole_classes
 from transforms.option_types import whole_number
 from transforms.options import Threshold
 from transforms.runtime.coding import batch_element, bytes_in

@@ -9,7 +9,7 @@ import numpy as np
 from transforms.counting.layout import Layout
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels.arrays import Lists
-from transforms.kernels.search import prefixes_of, whole_classes
+from transforms.kernels.tasks import prefixes_of, whole_classes
 from transforms.runtime.coding import batch_element
 
 _TRUSTED_QUANTILE = 0.9
@@ -32,7 +32,7 @@ class Assignment(NamedTuple):
 @batch_element
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Group `g` mines `tasks[g]`: classes, or parts of split ones (see `kernels.search.TASK`).
+    """Group `g` mines `tasks[g]`: classes, or parts of split ones (see `kernels.tasks`).
 
     `task_weights` mirrors `tasks`, and `predicted_bytes` has an entry for each group. No group is empty.
     """

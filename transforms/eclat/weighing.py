@@ -7,7 +7,7 @@ from transforms.counting.pair_counts import PairCounts
 from transforms.counting.vocabulary import Vocabulary
 from transforms.kernels import costs
 from transforms.kernels.arrays import offsets_of, run_starts
-from transforms.kernels.search import ANY_SECOND, whole_classes
+from transforms.kernels.tasks import ANY_SECOND, whole_classes
 from transforms.kernels.weights import ClassPairs, second_costs
 
 # A part of a class runs from `first_second` to where the class's next part starts. `weight` is its own, and `set_up`

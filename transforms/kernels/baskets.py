@@ -32,7 +32,7 @@ def sorted_rows(baskets: Lists, item_count: int, stop_prefix: int) -> np.ndarray
     size = len(baskets.values) + baskets.size if stop_prefix else 0
     rows: np.ndarray = np.empty(size + SORTING_SLACK, cell_type(item_count))
     _, size = append_sorted(baskets, 0, item_bits(item_count), stop_prefix, 2, rows, 0, size) if size else (0, 0)
-    return rows[:size]
+    return rows[:size] if 4 * size > 3 * len(rows) else rows[:size].copy()  # A copy frees the room that is left.
 
 
 class SegmentItems(NamedTuple):

@@ -11,6 +11,7 @@ from transforms.kernels.rows import END, keep_cells, list_rows
 
 # A node's whole subtree intersects at least about this many times as often as the node does alone.
 _SUBTREE_GROWTH = 2.0
+_SPARED, _LEAST_JOINED = 1.4, 0.3
 
 
 @inlined
@@ -72,8 +73,10 @@ def choose_layout(
         mean_length = cells / child.count
         # A child scans whole rows if it has witnesses, and otherwise suffixes, which are half as long.
         as_rows = costs.cost_as_rows(listed, mean_length if with_witnesses else mean_length / 2)
+        # The nearer the counts are to the threshold, the sooner a join is given up (see `nodes.extend_by_bitmaps`).
+        joined = 1.0 if with_witnesses else max(1 - _SPARED * min_count * len(extensions) / cells, _LEAST_JOINED)
         child.as_rows = as_rows < costs.cost_as_bitmaps(
-            child.count, _intersections(child, with_witnesses), costs.VECTOR
+            child.count, _intersections(child, with_witnesses), costs.VECTOR * joined
         )
         if child.as_rows:
             child.cells_stop += cells + child.count + listed

@@ -17,7 +17,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from transforms.kernels.compiling import inlined
-from transforms.kernels.intrinsics import VECTOR_WORDS, count_common
+from transforms.kernels.families import Families
+from transforms.kernels.intrinsics import VECTOR_WORDS, count_common, lowest_bit
 from transforms.kernels.rows import END, count_cells, gather_suffixes
 
 # An item's tid-list leaves out `omitted` of its `count` tids, since the search below has no need to tell them apart.
@@ -49,6 +50,8 @@ NODE = np.dtype(
 )
 PROOF = np.dtype([("word", np.int64), ("tids", np.uint64)])
 MOST_TABLED, MOST_UNLISTED = 16, 128
+_FEWEST_JOINS_CUT, _LEAST_WIDTH_CUT = 8, 8 * VECTOR_WORDS
+_SAFETY, _LUCK = 1.2, 0.04  # Items occur together more often than by chance, and tids are not spread evenly.
 # Records of the first two types above.
 Node: TypeAlias = Any
 Extension: TypeAlias = Any
@@ -58,6 +61,7 @@ class Arenas(NamedTuple):
     """The search's memory. If the root holds rows, the first bitmap in `words` takes writes that are not wanted.
 
     `counts` and `places` are indexed by item, and are all zeros between steps. `digits` is scratch.
+    `root_pairs` has the counts of a few prefixes with each later item, if the root holds bitmaps.
     `table`, `subsets` and `unlisted` serve `subset_table`: `unlisted[p, c]` counts the families of `c` core items and
     `p` perfect ones that were never reported. The last three serve `minimality`.
     """
@@ -88,6 +92,21 @@ def open_child(parent: Node, chosen: Extension, child: Node) -> None:
     child.omitted, child.weight = parent.omitted, parent.weight
     child.rows_start = child.rows_stop = child.cells_stop = parent.cells_stop
     child.words_stop = parent.words_stop
+
+
+@inlined
+def report(arenas: Arenas, stack: np.ndarray, length: int, subset: int, count: int, found: Families, size: int) -> None:
+    """Appends the family of the node `stack[length]`, together with the extensions whose bits are set in `subset`."""
+    node, items, core = stack[length], found.items.values[found.items.offsets[size] :], length
+    for index in range(length):
+        items[index] = stack[index + 1].item
+    while subset:
+        items[core] = arenas.extensions[node.first + lowest_bit(subset)].item
+        core, subset = core + 1, subset & (subset - 1)
+    for index in range(node.perfect_stop):
+        items[core + index] = arenas.perfect[index]
+    found.items.offsets[size + 1] = found.items.offsets[size] + core + node.perfect_stop
+    found.core_lengths[size], found.counts[size] = core, count
 
 
 @inlined
@@ -122,18 +141,36 @@ def _add_extension(arenas: Arenas, child: Node, item: int, count: int, omitted: 
 
 
 @inlined
+def _deciding_width(arenas: Arenas, parent: Node, chosen: int, min_count: int) -> int:
+    """How many words should show that most joins with the chosen extension are infrequent, whatever the rest hold."""
+    later = parent.stop - chosen - 1
+    if later < _FEWEST_JOINS_CUT or parent.width < _LEAST_WIDTH_CUT or parent.heavy_width or parent.first == 0:
+        return parent.width
+    usual = _SAFETY * arenas.extensions[parent.stop - 1 - later // 8].count / parent.count
+    needed = (min_count - parent.omitted) / max(arenas.extensions[chosen].count - parent.omitted, 1)
+    spared = (needed - usual) / (1 - usual) - _LUCK if usual < needed else 0.0
+    return parent.width - (int(max(spared, 0.0) * parent.width) & -VECTOR_WORDS)
+
+
+@inlined
 def extend_by_bitmaps(arenas: Arenas, parent: Node, chosen: int, child: Node, min_count: int, strictly: bool) -> int:
     """Intersects the chosen extension with each later one. Returns the work done.
 
     If `strictly`, it leaves out an extension whose count the chosen item does not lower.
     """
-    own, width = arenas.extensions[chosen].place, parent.width
+    own, width, words = arenas.extensions[chosen].place, parent.width, arenas.words
+    head = _deciding_width(arenas, parent, chosen, min_count)
+    in_tail = count_common(words, own + head, own + head, width - head)
     for index in range(chosen + 1, parent.stop):
         other = arenas.extensions[index]
         if parent.first == 0:
             count = arenas.root_pairs[child.pairs_line, index]
+        elif head < width:
+            count = parent.omitted + count_common(words, own, other.place, head)
+            if count + in_tail >= min_count:
+                count += count_common(words, own + head, other.place + head, width - head)
         else:
-            count = parent.omitted + count_shared(arenas.words, parent, own, other.place)
+            count = parent.omitted + count_shared(words, parent, own, other.place)
         if count >= min_count and not (strictly and count == other.count):
             _add_extension(arenas, child, other.item, count, parent.omitted, other.place)
     return (parent.stop - chosen) * (1 + width // VECTOR_WORDS)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from transforms.kernels import layouts, minimality, nodes, subset_table, targets
-from transforms.kernels.arrays import aligned, grown, run_starts
+from transforms.kernels.arrays import aligned, grown
 from transforms.kernels.bitmaps import width_of
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.families import Families, is_full, tally_of_shapes
@@ -16,12 +16,7 @@ from transforms.kernels.merging import merged
 from transforms.kernels.nodes import EXTENSION, MOST_TABLED, MOST_UNLISTED, NODE, PROOF, Arenas, Node
 from transforms.kernels.rows import index_rows
 from transforms.kernels.targets import GENERATORS, Limits, needs_whole_baskets
-
-# A task is the itemsets whose first item is `prefix` and whose second is from `first_second` to `stop_second`.
-# A whole class has the range 0 to `ANY_SECOND`. Where `shares` is over 1, it is one `share` of those itemsets: their
-# third item decides which, and the shorter ones belong to share 0.
-TASK = np.dtype([(name, np.int32) for name in ("prefix", "first_second", "stop_second", "share", "shares")])
-ANY_SECOND = np.iinfo(np.int32).max
+from transforms.kernels.tasks import claim, prefixes_of
 
 _PROGRESS = np.dtype(
     [
@@ -40,17 +35,6 @@ _ROOT, _DONE = 0, -1  # Depths.
 _PREFIXES_PER_TILE = 16
 _WORK_PER_NODE = 16  # Work is counted in cells scanned and vectors intersected.
 _WORK_PER_CALL = 1 << 27  # About a tenth of a second, after which Python gets its turn.
-
-
-def whole_classes(prefixes: np.ndarray) -> np.ndarray:
-    tasks = np.zeros(len(prefixes), TASK)
-    tasks["prefix"], tasks["stop_second"], tasks["shares"] = prefixes, ANY_SECOND, 1
-    return tasks
-
-
-def prefixes_of(tasks: np.ndarray) -> np.ndarray:
-    """Each once, rising. A class's parts are adjacent, which spares the hashing of `np.unique`."""
-    return np.sort(tasks["prefix"][run_starts(tasks["prefix"])])
 
 
 class Search:
@@ -87,7 +71,7 @@ class Search:
             digits=np.empty(max(size.bit_length(), VECTOR_WORDS), np.uint64),
             table=aligned(1 << min(size, MOST_TABLED), np.int32),
             subsets=aligned(64, np.uint16),
-            unlisted=np.zeros((min(size, MOST_UNLISTED),) * 2, np.int64),
+            unlisted=np.zeros((min(size + 1, MOST_UNLISTED),) * 2, np.int64),
             root_pairs=np.empty((0 if root["as_rows"] else _PREFIXES_PER_TILE, size), np.int64),
             root_places=root_places,
             path=np.empty(size, np.int64),
@@ -165,25 +149,6 @@ def _enter_class(tasks: np.ndarray, first: int, progress: Progress) -> None:
 
 
 @inlined
-def _claim(tasks: np.ndarray, stack: np.ndarray, length: int) -> tuple[bool, bool, bool]:
-    """What the tasks of the current class make of the node `stack[length]`, a prefix or the child of a split node.
-
-    Returns whether they have any of its subtree, whether they have the node itself, and whether it is split.
-    """
-    second, third = stack[2].item if length > 1 else 0, stack[3].item if length > 2 else 0
-    has_any = has_node = is_split = False
-    for index in range(len(tasks)):
-        task = tasks[index]
-        has_second = task.first_second <= second < task.stop_second
-        has_node |= has_second and task.share == third % task.shares
-        if length == 1:
-            has_any, is_split = True, task.first_second > 0 or task.stop_second < ANY_SECOND or task.shares > 1
-        elif length == 2 and has_second and task.shares > 1:
-            has_any = is_split = True
-    return has_any or has_node, has_node, is_split
-
-
-@inlined
 def _count_tile(arenas: Arenas, root: Node, tasks: np.ndarray, progress: Progress) -> None:
     """Counts the pairs of the next few prefixes together, so that each bitmap is fetched from memory once for all."""
     tile = tasks[root.next : root.next + _PREFIXES_PER_TILE]
@@ -244,20 +209,6 @@ def _bottom_up(
     return work, descends, True
 
 
-@inlined
-def _report(stack: np.ndarray, length: int, perfect: np.ndarray, target: int, found: Families, size: int) -> None:
-    """Appends the node's family. A closed or maximal itemset has all its perfect extensions, so none is optional."""
-    node: Node = stack[length]
-    items = found.items.values[found.items.offsets[size] :]
-    for index in range(length):
-        items[index] = stack[index + 1].item
-    for index in range(node.perfect_stop):
-        items[length + index] = perfect[index]
-    longest = length + node.perfect_stop
-    found.items.offsets[size + 1] = found.items.offsets[size] + longest
-    found.core_lengths[size], found.counts[size] = longest if targets.has_witnesses(target) else length, node.count
-
-
 @kernel
 def _advance(
     stack: np.ndarray, arenas: Arenas, tasks: np.ndarray, limits: Limits, progresses: np.ndarray, found: Families
@@ -287,7 +238,7 @@ def _advance(
         extension = arenas.extensions[chosen]
         child.item, is_visited, is_own, child.is_split = extension.item, True, True, False
         if depth == _ROOT or parent.is_split:
-            is_visited, is_own, child.is_split = _claim(tasks[progress.first_task : progress.stop_task], stack, length)
+            is_visited, is_own, child.is_split = claim(tasks[progress.first_task : progress.stop_task], stack, length)
         if (
             is_visited
             and length <= targets.longest_allowed(limits, extension.count)
@@ -302,7 +253,9 @@ def _advance(
                 break
             work += step_work
             if is_own and targets.is_result(arenas, child, length, limits):
-                _report(stack, length, arenas.perfect, limits.target, found, size)
+                nodes.report(arenas, stack, length, 0, child.count, found, size)
+                if targets.has_witnesses(limits.target):  # Such a result has all its perfect extensions.
+                    found.core_lengths[size] += child.perfect_stop
                 size += 1
             if descends:
                 depth += 1

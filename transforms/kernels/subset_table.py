@@ -17,10 +17,11 @@ from transforms.kernels.intrinsics import (
     without_lowest_bit,
 )
 from transforms.kernels.lanes import add_cells, add_supersets_in_vector, set_where
-from transforms.kernels.nodes import MOST_TABLED, MOST_UNLISTED, Arenas, Node
+from transforms.kernels.nodes import MOST_TABLED, MOST_UNLISTED, Arenas, Node, report
 
 _LANE_BITS = 4
 _FEWEST_TABLED = 5
+_MOST_COUNT = np.iinfo(np.int32).max
 _ALL_LANES = (1 << VECTOR_CELLS) - 1
 # For each length, the lanes of a vector whose number has so many bits set.
 _LANES_OF_LENGTH = tuple(
@@ -33,6 +34,8 @@ def pays(arenas: Arenas, parent: Node, child: Node, length: int, min_count: int)
     """Whether a table costs less than searching below the child, whose parent holds bitmaps."""
     size = child.stop - child.first
     if not _FEWEST_TABLED <= size <= MOST_TABLED or max(length + size, child.perfect_stop) >= MOST_UNLISTED:
+        return False
+    if child.count > _MOST_COUNT:
         return False
     # The search's nodes, were each extension to lose half the mean share of baskets, since real items are correlated.
     kept = 0.0
@@ -88,7 +91,7 @@ def count_frequent(arenas: Arenas, node: Node, length: int, min_count: int) -> N
 @inlined
 def list_frequent(arenas: Arenas, stack: np.ndarray, length: int, min_count: int, found: Families, size: int) -> int:
     """Appends the families below the node, from the subset `next_subset` on, while `found` has room for them."""
-    node, values, offsets = stack[length], found.items.values, found.items.offsets
+    node = stack[length]
     while node.next_subset < 1 << (node.stop - node.first) and not is_full(found.items, size):
         start = node.next_subset & -VECTOR_CELLS
         frequent = (~find_below(arenas.table, start, min_count) & _ALL_LANES) >> (node.next_subset - start)
@@ -96,15 +99,6 @@ def list_frequent(arenas: Arenas, stack: np.ndarray, length: int, min_count: int
             node.next_subset = start + VECTOR_CELLS
             continue
         subset = node.next_subset + lowest_bit(frequent)
-        items, rest, core = values[offsets[size] :], np.uint64(subset), length
-        for index in range(length):
-            items[index] = stack[index + 1].item
-        while rest:
-            items[core] = arenas.extensions[node.first + lowest_bit(rest)].item
-            core, rest = core + 1, without_lowest_bit(rest)
-        for index in range(node.perfect_stop):
-            items[core + index] = arenas.perfect[index]
-        offsets[size + 1] = offsets[size] + core + node.perfect_stop
-        found.core_lengths[size], found.counts[size] = core, arenas.table[subset]
+        report(arenas, stack, length, subset, arenas.table[subset], found, size)
         size, node.next_subset = size + 1, subset + 1
     return size

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import combinations, islice
+from math import comb
 
 import numpy as np
 import pytest
@@ -14,8 +15,9 @@ from transforms.kernels.bitmaps import columns_of, store_compressed
 from transforms.kernels.compiling import kernel
 from transforms.kernels.families import count_by_length, expand
 from transforms.kernels.merging import merged
-from transforms.kernels.search import ANY_SECOND, TASK, Search, whole_classes
+from transforms.kernels.search import Search
 from transforms.kernels.targets import TARGETS, Limits
+from transforms.kernels.tasks import ANY_SECOND, TASK, whole_classes
 
 
 def started(layout, baskets, item_count, tasks, limits):
@@ -129,6 +131,19 @@ def test_merging_equal_baskets_changes_nothing(kinds, size):
         assert found == (every if target == "all" else condensed(every, target))
 
 
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("planted_first", [False, True])
+def test_giving_up_joins_early_loses_no_itemset_that_lies_at_one_end(planted_first, layout):
+    rng = np.random.default_rng(7)
+    noise = [np.append(0, 1 + rng.choice(60, 2, replace=False)) for _ in range(9000)]
+    planted = [np.array([0, 1 + first, 31 + first]) for first in range(5) for _ in range(280)]
+    baskets = planted + noise if planted_first else noise + planted
+    every = frequent([np.sort(basket).tolist() for basket in baskets], 1, 3)
+    for min_count in sorted(every.values())[-5:]:
+        found = search(layout, baskets, 61, whole_classes(np.arange(61)), Limits(min_count, 3, 9))
+        assert found == {items: count for items, count in every.items() if count >= min_count}
+
+
 def dense_flags(seed, size, item_count):
     """Noisy copies of a few rows. One item implies another, and one is in every basket."""
     rng = np.random.default_rng(seed)
@@ -161,6 +176,16 @@ def test_tables_of_subsets_list_and_count_as_brute_force(size, item_count, min_c
         listed = sum((count_by_length(families, shortest, longest) for families in counting), Counter())
         assert (unlisted := counting.unlisted()), "no table was used"
         assert listed + unlisted == Counter(map(len, wanted))
+
+
+@pytest.mark.parametrize("item_count", [6, 9, 17])
+def test_a_table_counts_the_itemset_of_every_item(item_count):
+    baskets = [np.arange(item_count)] * 99 + [np.delete(np.arange(item_count), item) for item in range(item_count)]
+    limits = Limits(2, 2, 99, count_only=True)
+    counting = started("columns", baskets, item_count, whole_classes(np.arange(item_count)), limits)
+    listed = sum((count_by_length(families, 2, 99) for families in counting), Counter())
+    assert (unlisted := counting.unlisted())[item_count] == 1
+    assert listed + unlisted == {length: comb(item_count, length) for length in range(2, item_count + 1)}
 
 
 @pytest.mark.parametrize("proofs", [0, 8, minimality.MOST_PROOFS])
