@@ -99,7 +99,7 @@ class BasketReader(beam.PTransform):
             summaries.append(counts | "ChooseLabels" >> beam.Map(labels_in, edits))
         if self._gives_summaries and options.exclude_item:
             summaries.append(blocks | WarnOfAbsentExclusions(edits))
-        if self.item_map or options.ignore_case or options.exclude_item:
+        if options.edits_items:
             blocks = blocks | "EditItems" >> beam.Map(_edited, edits)
         return (blocks, tuple(summaries)) if self._gives_summaries else blocks
 
@@ -131,7 +131,7 @@ def read_here(
     summary |= (edits.as_summary() if options.item_map else {}) | (
         labels_in(tallies, edits) if options.label_column else {}
     )
-    if options.item_map or options.ignore_case or options.exclude_item:
+    if options.edits_items:
         blocks = [*map(edits.applied_to, blocks)]
     return blocks, summary
 

@@ -163,6 +163,10 @@ class LayoutOptions(Options):
         return self.shape in ("onehot", "categorical")
 
     @property
+    def edits_items(self) -> bool:
+        return bool(self.item_map or self.ignore_case or self.exclude_item)
+
+    @property
     def splits_cells(self) -> bool:
         return self.item_separator not in (None, WHOLE_CELLS)
 

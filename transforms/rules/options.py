@@ -57,6 +57,10 @@ class RuleOptions(Options):
                 raise UserError(f"--{name} is about rules, which need --min_confidence. Give it, even if as 0.")
 
     @property
+    def named_items(self) -> dict[str, tuple[str, ...]]:
+        return {"antecedent": self.antecedent, "consequent": self.consequent}
+
+    @property
     def wanted(self) -> bool:
         return self.min_confidence is not None
 

@@ -116,8 +116,7 @@ class RuleSearch:
     def summarise(self, reports: list[RuleReport], vocabularies: list[Vocabulary]) -> Summary:
         total = sum(report.rules for report in reports)
         self._check_size(total, self._limit)
-        for option in ("antecedent", "consequent"):
-            warn_of_unknown_items(option, getattr(self.options, option), vocabularies[0])
+        warn_of_unknown_items(self.options.named_items, vocabularies[0])
         return {
             "rules": total,
             "best_confidence": max((report.best_confidence for report in reports), default=0) or None,

@@ -209,6 +209,5 @@ def _summarise(query: Query, joined: list[SegmentFacts], plans: list[SegmentPlan
             raise TooManyResultsError(too_many_in_all(table.name, selection.max_results))
     items = _frequent_items(joined[0])
     warn_of([*lookalikes_among(text.from_arrow(items.names), np.ones(len(items), bool))])
-    for option in ("antecedent", "consequent"):
-        warn_of_unknown_items(option, getattr(query.rules, option), items)
+    warn_of_unknown_items(query.rules.named_items, items)
     return summary | {"route": "segments", "large_segments": int((plans[0].places < 0).sum()), "groups": []}
