@@ -41,7 +41,7 @@ def test_the_search_is_compiled_once_for_every_layout_and_target(tmp_path):
         write_baskets(tmp_path / f"{seed}.dat", random_baskets(seed)[0])
     script = """
 from pipelines import mreclat
-from transforms.kernels.tasks import _advance
+from transforms.kernels.search import _advance
 for seed, selection in enumerate(["--target=all", "--target=closed", "--top_k=50"]):
     assert mreclat.run([f"--input={seed}.dat", "--min_count=3", selection]) == 0
 print(len(_advance.signatures))
