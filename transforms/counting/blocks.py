@@ -17,7 +17,7 @@ from transforms.errors import UserError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed, run_starts
 from transforms.kernels.baskets import recode, without_absent
 from transforms.kernels.dictionary import ABSENT, Coder, Dictionary
-from transforms.runtime.accumulating import AccumulateBatches, Accumulator, Batch, accumulate, batch_type_of
+from transforms.runtime.accumulating import Accumulator, Batch, accumulate, batch_type_of
 from transforms.runtime.coding import batch_element
 from transforms.runtime.elements import require_batch
 
@@ -275,7 +275,5 @@ class AsBlocks(beam.PTransform):
             return baskets
         batch_type = batch_type_of(baskets)
         if batch_type is pa.Table or isinstance(batch_type, beam.typehints.List.ListConstraint):
-            blocks = baskets | "Batches" >> beam.ParDo(AccumulateBatches(_BatchBuilder, batch_type), self._keyed)
-            blocks.element_type = BlockSource
-            return blocks
+            return baskets | accumulate(_BatchBuilder, BlockSource, self._keyed).with_batches(batch_type)
         return baskets | accumulate(BlockBuilder, BlockSource, self._keyed)

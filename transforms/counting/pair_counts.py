@@ -112,28 +112,28 @@ class _Counting(NamedTuple):
         size, suffixes = layout.ranked_bytes, counts[: min(layout.first_tabled, layout.first_dense)].sum()
         shards = shard_count(self.workers, size if size <= MOST_SHARD_BYTES else suffixes * layout.row_bytes / stride)
         by_chance = vocabulary.min_count * vocabulary.baskets / counts.max(initial=1)
-        first_sure = np.clip(np.searchsorted(counts, by_chance), layout.first_tabled, layout.first_dense)
-        return _Scheme(layout, shards, stride, int(first_sure))
+        first_sampled = np.clip(np.searchsorted(counts, by_chance), layout.first_tabled, layout.first_dense)
+        return _Scheme(layout, shards, stride, int(first_sampled) if stride > 1 else layout.first_tabled)
 
 
 class _Scheme(NamedTuple):
-    """Sparse prefixes are counted in one row of every `stride`, save those of the table before `first_sure`.
+    """Sparse prefixes are counted in one row of every `stride`, save those of the table before `first_sampled`.
 
-    Those are cheap to count and may well have no frequent pair, which spares their classes. From `first_sure` on,
+    Those are cheap to count and may well have no frequent pair, which spares their classes. From `first_sampled` on,
     chance alone makes a prefix frequent with the commonest item.
     """
 
     layout: Layout
     shards: int
     stride: int
-    first_sure: int
+    first_sampled: int
 
     def tabled_prefixes(self, shard: int) -> slice:
         """The lines of the table whose prefix is `shard` modulo `shards`."""
         return slice((shard - self.layout.first_tabled) % self.shards, None, self.shards)
 
     def strides_of(self, prefixes: np.ndarray) -> np.ndarray:
-        is_sampled = (prefixes < self.layout.first_tabled) | (prefixes >= self.first_sure)
+        is_sampled = (prefixes < self.layout.first_tabled) | (prefixes >= self.first_sampled)
         return np.where(is_sampled & (prefixes < self.layout.first_dense), self.stride, 1)
 
 
@@ -148,14 +148,13 @@ class _PairCounter(Accumulator):
         self._shard_of_item = Lists.of(np.arange(len(vocabulary)) < rare, np.arange(rare) % self._scheme.shards)
 
     def add(self, block: RankedBlock) -> Iterator[tuple[int, _ShardPart]]:
-        layout, shards, stride, first_sure = self._scheme
+        layout, shards, stride, first_sampled = self._scheme
         first_tabled, first_dense = layout.first_tabled, layout.first_dense
         self._baskets += block.baskets
         self.is_full = self._baskets > _MOST_BASKETS_TABLED
         progress.COUNTING_PAIRS.report(block.baskets, total=layout.vocabulary.baskets)
         sample = widened(head_of(block.packed_rows, len(block.packed_rows) // stride))
         add_class_cells(sample, self._class_cells)
-        first_sampled = first_sure if stride > 1 else first_tabled
         if first_tabled < first_sampled:
             count_row_pairs(block.rows, first_tabled, first_tabled, first_sampled, self._table)
         count_row_pairs(sample, first_tabled, first_sampled, first_dense, self._table)

@@ -167,7 +167,7 @@ class _Planner:
 
 
 def _predict_bytes(parts: np.ndarray, layout: Layout, cells_from: np.ndarray) -> int:
-    """The rows and bitmaps that are sent to a group: an upper bound, unless baskets are kept whole."""
+    """An estimate of the rows and bitmaps that are sent to a group. It is usually high, and can be a little low."""
     vocabulary = layout.vocabulary
     prefixes, firsts = np.unique(parts["prefix"], return_index=True)
     sparse, whole = prefixes < layout.first_dense, layout.whole_baskets

@@ -5,13 +5,13 @@ import numpy as np
 from transforms.kernels.arrays import Texts
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.dictionary import home_slot, mix, next_slot
-from transforms.kernels.intrinsics import load_word
+from transforms.kernels.intrinsics import HIGH_BITS, load_word
 
 NOT_A_NUMBER = -1
 MOST_DIGITS = 18
 
 _ZERO = ord("0")
-_EIGHT_ZEROS, _PAST_NINE, _HIGH_BITS = (np.uint64(byte * 0x0101010101010101) for byte in (_ZERO, 0x80 - 10, 0x80))
+_EIGHT_ZEROS, _PAST_NINE = (np.uint64(byte * 0x0101010101010101) for byte in (_ZERO, 0x80 - 10))
 _SLOT = np.dtype([("key", np.int64), ("number", np.int64)])
 
 
@@ -73,7 +73,7 @@ def _parse(keys: Texts, numbers: np.ndarray) -> None:
         while is_number and start < stop:
             length = (stop - start - 1) % 8 + 1
             digits = (load_word(keys.data, start) ^ _EIGHT_ZEROS) << np.uint64(64 - 8 * length)
-            is_number = ((digits + _PAST_NINE) | digits) & _HIGH_BITS == 0
+            is_number = ((digits + _PAST_NINE) | digits) & HIGH_BITS == 0
             number, start = number * 10**8 + _spelled_by(digits), start + length
         numbers[row] = number if is_number else NOT_A_NUMBER
 

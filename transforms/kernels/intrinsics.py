@@ -3,6 +3,7 @@
 None of them checks bounds. A vector is 64 bytes, so arrays that they read or write keep that much slack at the end.
 """
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -12,6 +13,7 @@ from transforms.kernels.llvm import INT32, INT64, address, call, load, operation
 VECTOR_BYTES = 64
 VECTOR_CELLS = 16
 VECTOR_WORDS = 8
+HIGH_BITS = np.uint64(0x8080808080808080)  # Of each byte in a word.
 
 _WORDS = ir.VectorType(INT64, VECTOR_WORDS)
 _CELLS = ir.VectorType(INT32, VECTOR_CELLS)

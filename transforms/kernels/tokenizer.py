@@ -7,6 +7,7 @@ import numpy as np
 from transforms.kernels.bitmaps import append_positions
 from transforms.kernels.compiling import inlined, kernel
 from transforms.kernels.intrinsics import (
+    HIGH_BITS,
     VECTOR_BYTES,
     find_in_vector,
     load_word,
@@ -17,7 +18,6 @@ from transforms.kernels.intrinsics import (
 
 _LINE_FEED, _CARRIAGE_RETURN, _QUOTE, _SPACE = b'\n\r" '
 _ONE = np.uint64(1)
-_HIGH_BITS = np.uint64(0x8080808080808080)
 
 
 class Syntax(NamedTuple):
@@ -160,5 +160,5 @@ def _mark_rough(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, rough: 
         first, last = text[starts[cell]], text[stops[cell] - 1]
         high_bits = np.uint64(0)
         for position in range(starts[cell], stops[cell], 8):
-            high_bits |= load_word(text, position) & _HIGH_BITS & _bits_below(8 * (stops[cell] - position))
+            high_bits |= load_word(text, position) & HIGH_BITS & _bits_below(8 * (stops[cell] - position))
         rough[cell] = (high_bits != 0) | (first <= _SPACE) | (last <= _SPACE) | (first == _QUOTE)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
 from apache_beam.typehints.native_type_compatibility import convert_to_beam_type
@@ -71,7 +71,7 @@ class Batch(NamedTuple):
     elements: Any
 
 
-class AccumulateBatches(Accumulate):
+class _AccumulateBatches(Accumulate):
     """Also takes the batches that the step before it yields, and gives each to the accumulator as one `Batch`."""
 
     def __init__(self, make: Callable[..., Accumulator], batch_type: Any) -> None:
@@ -119,23 +119,34 @@ class WithNotes(NamedTuple):
 
 
 class Accumulating(beam.PTransform):
-    def __init__(
-        self, make: Callable[..., Accumulator], output_type: Any, arguments: tuple[Any, ...], note_type: Any = None
-    ) -> None:
+    def __init__(self, make: Callable[..., Accumulator], output_type: Any, arguments: tuple[Any, ...]) -> None:
         super().__init__("Accumulate")
-        self._make, self._output_type, self._arguments, self._note_type = make, output_type, arguments, note_type
+        self._make, self._output_type, self._arguments = make, output_type, arguments
+        self._note_type: Any = None
+        self._batch_type: Any = None
 
-    def with_notes(self, note_type: Any = Any) -> "Accumulating":
+    def with_notes(self, note_type: Any = Any) -> Self:
         """Makes the output a `WithNotes`."""
-        return Accumulating(self._make, self._output_type, self._arguments, note_type)
+        self._note_type = note_type
+        return self
+
+    def with_batches(self, batch_type: Any) -> Self:
+        """Gives the accumulator each batch of the step before whole, unless the input has windows."""
+        self._batch_type = batch_type
+        return self
 
     def expand(self, elements: beam.PCollection) -> Any:
-        step = beam.ParDo((_AccumulateByWindow if is_windowed(elements) else Accumulate)(self._make), *self._arguments)
+        step = beam.ParDo(self._do_fn(elements), *self._arguments)
         # As hints on the step, --runtime_type_check would test the types against the windowed values that end a bundle.
         if self._note_type is None:
             return _typed(elements | step, self._output_type)
         outputs = elements | step.with_outputs(_NOTES, main="main")
         return WithNotes(_typed(outputs.main, self._output_type), _typed(outputs[_NOTES], self._note_type))
+
+    def _do_fn(self, elements: beam.PCollection) -> Accumulate:
+        if is_windowed(elements):
+            return _AccumulateByWindow(self._make)
+        return Accumulate(self._make) if self._batch_type is None else _AccumulateBatches(self._make, self._batch_type)
 
 
 def _typed(outputs: beam.PCollection, element_type: Any) -> beam.PCollection:
