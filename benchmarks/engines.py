@@ -33,9 +33,10 @@ def engines(bench: Bench) -> Cases:
 
 def mllib(bench: Bench) -> Cases:
     """File in, Parquet out, both on a local Spark with every core. MLlib has half an hour, whatever `--cap` says."""
+    job = jobs.FRESH_T10.sized(400_000)
 
     def run() -> None:
-        task = bench.task(jobs.FRESH_T10)
+        task = bench.task(job)
         replace(bench, repeats=1).mine(task)  # Fills the kernel cache.
         ours = bench.mine(task, "--runner=SparkRunner")
         show("mreclat on Spark", f"{ours.seconds:.1f} s, found {ours.found:,}")
@@ -47,4 +48,4 @@ def mllib(bench: Bench) -> Cases:
         show("MLlib FPGrowth", f"{over}{theirs.seconds:.1f} s, {over}{ratio:.1f} times as long")
         check_count("MLlib", theirs.found, ours.found)
 
-    yield Case(jobs.FRESH_T10.title, run)
+    yield Case(job.title, run)

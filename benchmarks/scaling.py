@@ -14,7 +14,7 @@ from benchmarks.timing import time_once
 
 # The thresholds are lowered until mining outweighs start-up, and until each of 64 groups takes tens of milliseconds.
 MINING_HEAVY_JOBS = jobs.HEAVY_T40.at("0.02"), jobs.DOCUMENTS.at("5"), jobs.HEAVY_DENSE.at("3.5")
-BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_DENSE, jobs.HEAVY_DOCUMENTS.at("10")
+BALANCE_JOBS = jobs.HEAVY_T10, jobs.HEAVY_DENSE, jobs.HEAVY_DENSE.at("3.5"), jobs.HEAVY_DOCUMENTS.at("10")
 
 
 def shuffle(bench: Bench) -> Cases:
