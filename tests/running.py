@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from pipelines.engines.beam_internals import cache_signatures, cache_views
+from transforms.errors import UserError
 
 ROOT = Path(__file__).parent.parent
 _collected = []
@@ -29,8 +30,14 @@ def collect(build, workers=2):
     prism = os.environ.get("PRISM_LOCATION")
     flags = [f"--prism_location={prism}", "--environment_type=LOOPBACK"] if prism else []
     cache_views(options := PipelineOptions([f"--direct_num_workers={workers}", *flags]))
-    with beam.Pipeline("PrismRunner" if prism else "FnApiRunner", options) as pipeline:
-        build(pipeline) | "Collect" >> beam.Map(_keep)
+    try:
+        with beam.Pipeline("PrismRunner" if prism else "FnApiRunner", options) as pipeline:
+            build(pipeline) | "Collect" >> beam.Map(_keep)
+    except RuntimeError as failure:
+        # Prism, like a cluster, gives only the text of a worker's stack trace.
+        if prism and (error := UserError.behind(failure)):
+            raise error from None
+        raise
     return list(_collected)
 
 
