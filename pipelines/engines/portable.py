@@ -9,10 +9,12 @@ import grpc
 from apache_beam.options.pipeline_options import (
     DebugOptions,
     FlinkRunnerOptions,
+    GoogleCloudOptions,
     JobServerOptions,
     PipelineOptions,
     PortableOptions,
     SparkRunnerOptions,
+    StandardOptions,
 )
 from apache_beam.portability.api import beam_job_api_pb2, beam_job_api_pb2_grpc
 from apache_beam.runners.portability.flink_runner import FlinkJarJobServer, FlinkRunner
@@ -29,19 +31,54 @@ from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.versions import FLINK_SERIES
 from pipelines.engines.workers import hang_ups_ignored, worker_pool
 from transforms.errors import UserError, quoted
+from transforms.io import storage
+from transforms.runtime.scope import batches_in_files
 from transforms.runtime.workers import spark_partitions, usable_cores
 
+_LOGGER = logging.getLogger(__name__)
 _KEEP_WORKERS_MILLISECONDS = 30_000
 _INSIDE_JOB_SERVER = re.compile(r"\[local]|\[auto]|local(\[.*])?")
 
 
 @contextmanager
 def configured(options: PipelineOptions) -> Iterator[JobServer | None]:
-    """Fills in the options that the user left out, and runs the servers that they then point to.
+    """For a user's own pipeline: fills in the options, runs the servers, and gives large batches scratch files.
 
     Build the pipeline, run it and wait for it inside the block. The options serve for that one pipeline. The block
     gets the job server, if one had to be started.
     """
+    with _scratch_files(options), _served(options) as server:
+        yield server
+
+
+@contextmanager
+def _scratch_files(options: PipelineOptions) -> Iterator[None]:
+    """A stream's bundles are small, and its files would never go. A saved job runs after the block has ended."""
+    shared = options.view_as(GoogleCloudOptions).temp_location
+    if options.view_as(StandardOptions).streaming or options.view_as(PortableOptions).output_executable_path:
+        yield
+    elif shared or _has_own_workers(options):
+        with storage.scratch_folder(shared) as folder, batches_in_files(folder):
+            yield
+    else:
+        _LOGGER.warning(
+            "Flink and Spark hang once a bundle emits about 1 GB. For a large job, set --temp_location to a folder "
+            "that every worker reaches, so that batches can wait there."
+        )
+        yield
+
+
+def _has_own_workers(options: PipelineOptions) -> bool:
+    """Whether the Python workers are started here, and so can use a private temporary folder."""
+    if environment := options.view_as(PortableOptions).environment_type:
+        return bool(environment == "LOOPBACK")
+    master = _master(engine_name(options), options)
+    return not _is_submitted_otherwise(options) and bool(_INSIDE_JOB_SERVER.fullmatch(master))
+
+
+@contextmanager
+def _served(options: PipelineOptions) -> Iterator[JobServer | None]:
+    """Fills in the options that the user left out, and runs the servers that they then point to."""
     engine = engine_name(options)
     portable = options.view_as(PortableOptions)
     with ExitStack() as stack:
@@ -51,11 +88,9 @@ def configured(options: PipelineOptions) -> Iterator[JobServer | None]:
         if needs_job_server:
             if engine == "portable":
                 raise UserError("--runner PortableRunner needs --job_endpoint, the address of a job server.")
-            master = _fill_in_flink(options) if engine == "flink" else _fill_in_spark(options)
-            if _INSIDE_JOB_SERVER.fullmatch(master) and not portable.environment_type:
-                portable.environment_type = "LOOPBACK"
+            (_fill_in_flink if engine == "flink" else _fill_in_spark)(options)
         # The pool starts first so that it ends last: its workers leave when the job server does.
-        if portable.environment_type == "LOOPBACK":
+        if _has_own_workers(options):
             in_processes = bool(options.view_as(DebugOptions).lookup_experiment("use_loopback_process_worker"))
             portable.environment_type = "EXTERNAL"
             portable.environment_config = stack.enter_context(worker_pool(in_processes=in_processes))
@@ -71,10 +106,10 @@ def configured(options: PipelineOptions) -> Iterator[JobServer | None]:
 
 @contextmanager
 def portable_job(options: PipelineOptions) -> Iterator[ClusterJob]:
-    """Like `configured`, but it also checks the flags, and explains a JVM that runs out of memory."""
+    """For a command: runs the servers, checks the flags, and explains a JVM that runs out of memory."""
     engine, server = engine_name(options), None
     try:
-        with _server_flags_allowed(), configured(options) as server:
+        with _server_flags_allowed(), _served(options) as server:
             _check_flags(options)
             yield _job_on(engine, server, options)
     except grpc.FutureTimeoutError:
@@ -150,23 +185,19 @@ def _is_submitted_otherwise(options: PipelineOptions) -> bool:
     )
 
 
-def _fill_in_flink(options: PipelineOptions) -> str:
-    """Returns the master."""
+def _fill_in_flink(options: PipelineOptions) -> None:
     flink = options.view_as(FlinkRunnerOptions)
     _set_default(flink, "flink_version", FLINK_SERIES)
     # The local cluster that Beam's "[auto]" starts ignores all settings.
     _set_default(flink, "flink_master", "[local]")
     _set_default(flink, "parallelism", usable_cores())
-    return flink.flink_master
 
 
-def _fill_in_spark(options: PipelineOptions) -> str:
-    """Returns the master."""
+def _fill_in_spark(options: PipelineOptions) -> None:
     spark = options.view_as(SparkRunnerOptions)
     parallelism = options.view_as(FlinkRunnerOptions).parallelism
     _set_default(spark, "spark_master_url", f"local[{parallelism if parallelism > 0 else usable_cores()}]")
     options.view_as(FlinkRunnerOptions).parallelism = spark_partitions(options)
-    return spark.spark_master_url
 
 
 def _set_default(view: PipelineOptions, name: str, value: object) -> None:

@@ -1,8 +1,7 @@
 """Runs a job for `mine` and the other calls, on files or on data in memory."""
 
 import contextlib
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -54,22 +53,11 @@ def run_job(job: Any, data: Any, pipeline_options: Any) -> Result:
             return result
 
 
-@contextlib.contextmanager
-def scratch_folder(pipeline_options: Any) -> Iterator[str]:
+def scratch_folder(pipeline_options: Any) -> contextlib.AbstractContextManager[str]:
     """A new folder that is removed afterwards. It is under Beam's `temp_location`, if set, so that workers see it."""
     flags = beam_flags(pipeline_options)
     storage.use_options(flags)
-    shared = PipelineOptions(flags).view_as(GoogleCloudOptions).temp_location if flags else None
-    if not shared:
-        with storage.temporary_folder() as folder:
-            yield folder
-        return
-    folder = storage.join(storage.absolute(shared), f"mreclat-{secrets.token_hex(6)}")
-    try:
-        yield folder
-    finally:
-        with contextlib.suppress(UserError):  # It would hide the result, or the fault that ended the job.
-            storage.remove_tree(folder)
+    return storage.scratch_folder(PipelineOptions(flags).view_as(GoogleCloudOptions).temp_location if flags else None)
 
 
 def beam_flags(options: Any) -> list[str]:

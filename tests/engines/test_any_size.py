@@ -4,7 +4,7 @@ import pytest
 
 from tests.engines import jobs
 from tests.engines.conftest import local_flags
-from tests.running import summary_of, write_baskets
+from tests.running import python, summary_of, write_baskets
 from tests.transforms.sampling.test_any_size import seasonal
 
 pytestmark = [pytest.mark.engines, pytest.mark.parametrize("engine", ["flink", "spark"])]
@@ -24,6 +24,14 @@ def test_a_slot_may_emit_more_than_goes_through_the_engine(engine, tmp_path):
     assert summary["itemsets"] == sum(comb(25, length) for length in range(1, 14))
     assert summary["rules"] == sum(comb(24, length) for length in range(1, 13))
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["summary.json"]
+
+
+def test_a_users_own_pipeline_may_emit_more_than_goes_through_the_engine(engine, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    flags = *local_flags(engine), "--parallelism=1", "--job_server_jvm_property=-Xmx1g", f"--temp_location={scratch}"
+    done = python("-m", "tests.engines.large_blocks", *flags)
+    assert done.returncode == 0, done.stderr
+    assert not any(scratch.iterdir())
 
 
 def test_a_sample_proposes_and_all_baskets_verify(engine, tmp_path):

@@ -1,5 +1,6 @@
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from pathlib import Path
 
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -8,6 +9,7 @@ from pipelines.engines.portable import configured
 from pipelines.jobs.reachability import check_output
 from tests.engines.conftest import local_flags
 from transforms.errors import UserError
+from transforms.runtime.scope import current_scope
 from transforms.runtime.workers import usable_cores
 
 
@@ -30,6 +32,24 @@ def test_a_jar_that_cannot_be_had_names_the_remedy(engine, tmp_path):
     flags = [f"--runner={engine.title()}Runner", f"--job_server_java_launcher={sys.executable}"]
     with pytest.raises(UserError, match=f"mreclat jars {engine}"):
         filled_in([*flags, f"--{engine}_job_server_jar={tmp_path}/absent.jar"])
+
+
+@pytest.mark.parametrize("flag", ["--environment_type=LOOPBACK", "--temp_location={}"])
+def test_scratch_files_go_with_the_block(flag, tmp_path):
+    options = PipelineOptions(["--runner=FlinkRunner", "--job_endpoint=127.0.0.1:1", flag.format(tmp_path)])
+    with suppress(KeyboardInterrupt), configured(options):
+        (folder := Path(current_scope().folder)).mkdir(exist_ok=True)
+        (folder / "batch").touch()
+        raise KeyboardInterrupt
+    assert (folder.parent == tmp_path) == ("temp_location" in flag)
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(("flags", "is_warned"), [([], True), (["--streaming", "--temp_location=unused"], False)])
+def test_workers_elsewhere_and_streams_get_no_scratch_files(flags, is_warned, caplog):
+    with configured(PipelineOptions(["--runner=FlinkRunner", "--job_endpoint=127.0.0.1:1", *flags])):
+        assert current_scope() is None
+    assert ("set --temp_location" in caplog.text) == is_warned
 
 
 def test_a_users_job_server_and_environment_are_kept():

@@ -56,7 +56,7 @@ def build(pipeline, arguments):
 
 def run(folder, *flags):
     """The bundles of a run that succeeds in silence."""
-    done = python("-m", "tests.engines.toy", f"--report={folder / 'report.json'}", *flags)
+    done = python("-m", "tests.engines.toy", f"--report={folder / 'report.json'}", f"--temp_location={folder}", *flags)
     printed = [line for line in done.stderr.splitlines() if "apitools" not in line]  # Importing Beam warns of that.
     assert (done.returncode, printed) == (0, []), done.stderr
     return json.loads((folder / "report.json").read_text())

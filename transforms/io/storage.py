@@ -8,6 +8,7 @@ import errno
 import io
 import os
 import re
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -89,6 +90,21 @@ def temporary_folder() -> Iterator[str]:
         ) from None
     with folder as path:
         yield path
+
+
+@contextlib.contextmanager
+def scratch_folder(shared: str | None) -> Iterator[str]:
+    """A new folder under `shared`, or else a local one. It is removed when the block ends."""
+    if not shared:
+        with temporary_folder() as folder:
+            yield folder
+        return
+    folder = join(absolute(shared), f"mreclat-{secrets.token_hex(6)}")
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(UserError):  # It would hide the result, or the fault that ended the job.
+            remove_tree(folder)
 
 
 def exists(path: str) -> bool:

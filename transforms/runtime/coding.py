@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class BatchCoder(beam.coders.Coder):
-    """A handle into the job's store, or in a user's own pipeline a pickle.
+    """A handle into the job's store, or a pickle if it has none.
 
     It has a cheap size estimate. Beam's own coder would encode large elements just to measure them.
     """

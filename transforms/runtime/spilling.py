@@ -148,7 +148,7 @@ class SharedStore:
             return _PICKLE + data
         name = secrets.token_hex(12)
         with (
-            _writing_to(self.folder, "Free some space there, or give an --output on a larger disk."),
+            _writing_to(self.folder, "Free some space there, or use a folder on a larger disk."),
             FileSystems.create(FileSystems.join(self.folder, name)) as stream,
         ):
             stream.write(data)
