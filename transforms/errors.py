@@ -5,12 +5,15 @@ import re
 
 # The end of a Python stack trace, unless another error was raised while this one was handled. Java's frames may follow.
 _IN_STACK_TRACE = re.compile(
-    rf"{re.escape(__name__)}\.UserError: ((?:.|\n(?![\n\t]|\Z))*+)(?!\n\n(?:During handling|The above exception))"
+    rf"{re.escape(__name__)}\.\w+: ((?:.|\n(?![\n\t]|\Z))*+)(?!\n\n(?:During handling|The above exception))"
 )
 
 
 class UserError(ValueError):
-    """A wrong option, unusable input or a passed limit. The message names the cause and the remedy."""
+    """A wrong option, unusable input or a passed limit. The message names the cause and the remedy.
+
+    Its subclasses belong in this module, whose name is how `behind` knows them in a stack trace.
+    """
 
     def __init__(self, message: str) -> None:
         # Beam rebuilds a worker's exception with its step's name appended, which users do not need.
@@ -25,6 +28,10 @@ class UserError(ValueError):
             return failure
         found = _IN_STACK_TRACE.search(str(failure))
         return cls(found[1]) if found else None
+
+
+class TooManyResultsError(UserError):
+    """A result would pass `max_results`."""
 
 
 def quoted(text: str, longest: int = 60) -> str:

@@ -11,17 +11,13 @@ from typing import Any
 import numpy as np
 
 from transforms import option_types as types
-from transforms.errors import UserError
+from transforms.errors import TooManyResultsError, UserError
 from transforms.kernels.targets import TARGETS, needs_whole_baskets
 from transforms.option_types import Options, one_of, option, whole_number
 
 NO_LENGTH_LIMIT = 2**31 - 1
 MOST_GROUPS = 1 << 16
 MOST_RESULTS = 100_000_000
-
-
-class TooManyResultsError(UserError):
-    """A result would pass `max_results`."""
 
 
 def _size(value: Any) -> int:

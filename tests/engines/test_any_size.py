@@ -40,3 +40,10 @@ def test_a_sample_proposes_and_all_baskets_verify(engine, tmp_path):
     jobs.run("mreclat", *job, "--memory=64K", "--output", tmp_path / "out", *local_flags(engine), "--parallelism=2")
     assert summary_of(tmp_path / "out")["route"] == "sample"
     jobs.assert_same_result(tmp_path / "out", tmp_path / "expected")
+
+
+def test_a_result_past_the_limit_is_refused_in_one_line(engine, tmp_path):
+    job = "--input", write_baskets(tmp_path / "in.dat", [[*"abcdefgh"]]), "--min_count=1", "--max_results=100"
+    _, (line,) = jobs.run("mreclat", *job, "--output", tmp_path / "out", *local_flags(engine), status=2)
+    assert line.startswith("Error: ")
+    assert "--max_results" in line

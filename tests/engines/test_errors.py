@@ -36,6 +36,12 @@ def test_the_message_is_recovered_from_a_stack_trace(message, wrapping):
     assert str(UserError.behind(RuntimeError(trace))) == message.replace("\udce9", "\\udce9")
 
 
+@pytest.mark.parametrize("kind", UserError.__subclasses__())
+def test_every_kind_of_refusal_is_recovered(kind):
+    trace = JAVA.format("".join(traceback.format_exception(kind("Raise --min_count."))))
+    assert str(UserError.behind(RuntimeError(trace))) == "Raise --min_count."
+
+
 def test_a_fault_in_the_handling_of_one_is_not_taken_for_it():
     def mishandle():
         try:

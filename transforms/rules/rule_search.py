@@ -10,11 +10,11 @@ import numpy as np
 from transforms import text
 from transforms.counting.unknown_items import warn_of_unknown_items
 from transforms.counting.vocabulary import Vocabulary
-from transforms.errors import UserError
+from transforms.errors import TooManyResultsError, UserError
 from transforms.kernels.redundancy import redundant
 from transforms.kernels.rules import SPLITS_PER_BATCH, MissingSubsetError, RuleFinder, Rules, Sides
 from transforms.kernels.set_index import LONGEST_SET, SetIndex, find_sets
-from transforms.options import MOST_RESULTS, Selection, TooManyResultsError
+from transforms.options import MOST_RESULTS, Selection
 from transforms.results.found import Summary
 from transforms.results.itemsets import ItemsetBatch
 from transforms.results.tables import holds_any

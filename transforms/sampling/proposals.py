@@ -11,12 +11,13 @@ from transforms.counting.itemset_counts import ItemsetCounts, ItemsetQuery
 from transforms.counting.vocabulary import Vocabulary
 from transforms.eclat.eclat_per_group import BottomUp
 from transforms.eclat.group_tid_lists import TidListGroup
+from transforms.errors import TooManyResultsError
 from transforms.kernels.arrays import Lists
 from transforms.kernels.families import ROWS_PER_BATCH
 from transforms.kernels.formatting import sorted_lists
 from transforms.kernels.itemset_tree import MOST_COUNTERS, ItemsetTree
 from transforms.kernels.set_index import SetIndex, find_sets
-from transforms.options import Selection, TooManyResultsError
+from transforms.options import Selection
 from transforms.results.found import selected_rows
 from transforms.results.itemsets import ItemsetBatch
 from transforms.runtime.coding import batch_element

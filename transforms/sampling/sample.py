@@ -13,9 +13,10 @@ from transforms import core, text
 from transforms.counting.blocks import Block, BlockSource
 from transforms.counting.layout import Layout
 from transforms.counting.vocabulary import Vocabulary
+from transforms.errors import TooManyResultsError
 from transforms.kernels.arrays import Lists, narrowed
 from transforms.kernels.baskets import TALLY, count_baskets
-from transforms.options import Selection, Threshold, TooManyResultsError
+from transforms.options import Selection, Threshold
 from transforms.query import Query
 from transforms.runtime import progress
 from transforms.runtime.accumulating import Accumulator, note

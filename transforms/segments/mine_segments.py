@@ -17,9 +17,9 @@ from transforms.counting.blocks import Block, BlockSource
 from transforms.counting.lookalikes import lookalikes_among, warn_of
 from transforms.counting.unknown_items import warn_of_unknown_items
 from transforms.counting.vocabulary import ItemNames, Vocabulary
+from transforms.errors import TooManyResultsError
 from transforms.kernels.arrays import Lists, members_of
 from transforms.kernels.dictionary import Coder
-from transforms.options import TooManyResultsError
 from transforms.query import Query
 from transforms.results.found import Answer, Parts, Summary
 from transforms.results.tables import ArrowBatch, with_segments

@@ -12,12 +12,12 @@ import pyarrow as pa
 from transforms import core, text
 from transforms.counting.blocks import Block, compact
 from transforms.counting.vocabulary import SegmentedVocabulary
-from transforms.errors import quoted
+from transforms.errors import TooManyResultsError, quoted
 from transforms.kernels.arrays import Lists, Texts, narrowed, offsets_of, run_starts
 from transforms.kernels.baskets import numbered_by_segment, recode, without_absent
 from transforms.kernels.dictionary import Dictionary
 from transforms.kernels.grouping import dealt
-from transforms.options import Selection, Threshold, TooManyResultsError
+from transforms.options import Selection, Threshold
 from transforms.query import Query
 from transforms.results.itemsets import ItemsetBatch
 from transforms.results.tables import ArrowBatch, with_segments
