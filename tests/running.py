@@ -12,8 +12,8 @@ import apache_beam as beam
 import pyarrow.parquet as pq
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from pipelines.engines.beam_internals import cache_signatures, cache_views
 from transforms.errors import UserError
+from transforms.runtime.beam_caches import cache_signatures, cache_views
 
 ROOT = Path(__file__).parent.parent
 _collected = []

@@ -19,6 +19,7 @@ from transforms.results.found import Answer, Found, Mined
 from transforms.results.itemsets import Itemset
 from transforms.rules.finding import FindRules
 from transforms.runtime.accumulating import accumulate
+from transforms.runtime.beam_caches import adding_many_steps
 from transforms.runtime.elements import each_in, is_windowed, require_batch
 from transforms.runtime.memory import Budget
 from transforms.sampling.any_size import AtAnySize
@@ -63,7 +64,8 @@ class Miner(beam.PTransform, ABC):
     def expand(self, baskets: beam.PCollection) -> beam.PCollection[Itemset]:
         if is_windowed(baskets):
             return baskets | "Mine" >> MineWindows(self._query, keyed=False)
-        (batches,) = (baskets | "Mine" >> AnswerQuery(type(self), self._query)).tables
+        with adding_many_steps(baskets.pipeline):
+            (batches,) = (baskets | "Mine" >> AnswerQuery(type(self), self._query)).tables
         return batches | beam.Flatten() | "ToRows" >> beam.FlatMap(each_in).with_output_types(Itemset)
 
 
@@ -86,7 +88,8 @@ class _MinePerKey(beam.PTransform):
         else:
             require_batch(baskets)
             blocks = baskets | "Batch" >> accumulate(KeyedBlockBuilder, BlockSource, names)
-            batches, _ = (blocks | MineSegments(self._query, AnswerQuery(self._miner, self._query))).tables
+            with adding_many_steps(baskets.pipeline):
+                batches, _ = (blocks | MineSegments(self._query, AnswerQuery(self._miner, self._query))).tables
             rows = batches | beam.Flatten() | "ToRows" >> beam.FlatMap(_keyed_rows, names)
         rows.element_type = beam.typehints.KV[names.key_type, Itemset]
         return rows

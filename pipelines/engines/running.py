@@ -21,13 +21,14 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.portability.fn_api_runner.fn_runner import ExtendedProvisionInfo
 from numba.core import event
 
-from pipelines.engines.beam_internals import cache_signatures, cache_views, is_flagged
+from pipelines.engines.beam_internals import is_flagged
 from pipelines.engines.cluster_jobs import ClusterJob, DataflowJob
 from pipelines.engines.flags import PORTABLE, engine_name
 from pipelines.engines.overlapping import SharedContext
 from pipelines.engines.watching import run_watched
 from transforms.errors import UserError, printable, quoted
 from transforms.runtime import host_fixes  # noqa: F401
+from transforms.runtime.beam_caches import cache_signatures, cache_views
 from transforms.runtime.scope import CancelledError, batches_by_reference, batches_in_files, current_scope
 from transforms.runtime.workers import usable_cores
 

@@ -5,6 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -276,4 +277,5 @@ class AsBlocks(beam.PTransform):
         batch_type = batch_type_of(baskets)
         if batch_type is pa.Table or isinstance(batch_type, beam.typehints.List.ListConstraint):
             return baskets | accumulate(_BatchBuilder, BlockSource, self._keyed).with_batches(batch_type)
-        return baskets | accumulate(BlockBuilder, BlockSource, self._keyed)
+        # Beam calls a step that has no arguments more quickly.
+        return baskets | accumulate(partial(BlockBuilder, self._keyed), BlockSource)

@@ -35,11 +35,16 @@ class Accumulate(beam.DoFn):
     def start_bundle(self) -> None:
         self._held = None
 
-    def process(self, element: Any, *arguments: Any) -> Iterator[Any]:
-        if self._held is None:
-            self._held = self._make(*arguments)
-        yield from self._held.add(element) or ()
-        if self._held.is_full:
+    def process(self, element: Any, *arguments: Any) -> Iterable[Any]:
+        """No generator, since most single baskets give nothing, and making one for each would cost more than adding."""
+        if (held := self._held) is None:
+            held = self._held = self._make(*arguments)
+        outputs = held.add(element)
+        return self._then_flushed(held, outputs or ()) if outputs is not None or held.is_full else ()
+
+    def _then_flushed(self, held: Accumulator, outputs: Iterable[Any]) -> Iterator[Any]:
+        yield from outputs
+        if held.is_full:
             yield from self.flush()
 
     def finish_bundle(self) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Columns of any type, read as text."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Sequence
@@ -176,9 +177,12 @@ def without(names: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 def column_of(values: Sequence[Any], name: str) -> pa.Array:
     """Python values of mixed types as text, or as lists of text."""
-    kinds = {type(value): value for value in values}
+    kinds = dict(zip(map(type, values), values, strict=True))
     if kinds.keys() == {type(None)}:
         return pa.nulls(len(values))
+    if kinds.keys() == {float} and all(map(float.is_integer, values)):  # As a workbook holds its ids.
+        with contextlib.suppress(OverflowError):
+            return pa.array([*map(int, values)], pa.int64()).cast(pa.large_string())
     if not any(map(is_basket, kinds.values())):
         return text.strings([value if type(value) is str else _cell_text(value) for value in values])
     if any(not is_basket(value) and text.text_of(value) for value in values):

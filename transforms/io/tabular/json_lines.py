@@ -77,7 +77,7 @@ def _parse_uniform(data: bytes) -> pa.RecordBatch | None:
         if (schema := pa.schema({field.name: _undated(field.type) for field in table.schema})) != table.schema:
             table = parse(schema)
         # Arrow builds a broken array if the first list starts with null (apache/arrow#51305).
-        if b"null" in data:
+        if any(map(cells.is_nested, table.schema.types)) and b"null" in data:
             table.validate(full=True)
     except pa.ArrowInvalid:
         return None

@@ -202,7 +202,8 @@ def _present(rows: Rows, positions: list[int], options: LayoutOptions) -> np.nda
         if pa.types.is_boolean(column.type):
             present[place] = cells.flags(column)
         elif (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)) and not options.missing_texts:
-            fill(place, np.nan_to_num(cells.floats(column)))
+            amounts = column.to_numpy(zero_copy_only=False)  # Integers with nulls come as floats.
+            fill(place, np.nan_to_num(amounts) if amounts.dtype.kind == "f" else amounts)
         else:
             column = column if cells.is_text(column.type) else rows.single_values(positions[place])
             spelled[place] = cells.as_text(column).cast(pa.large_string())

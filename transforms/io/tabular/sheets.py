@@ -63,6 +63,9 @@ def split_workbook(file: InputFile, name: str, wanted: Wanted, options: InputOpt
 
 def _with_merged_cells_filled(sheet: Any) -> Iterator[list[Any]]:
     """The sheet's rows from its very first. A workbook keeps a merged cell's value only in the top row."""
+    if not sheet.merged_cell_ranges:
+        yield from sheet.iter_rows(preserve_errors=True)
+        return
     merged_from = defaultdict(list)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         merged_from[top].append((left, bottom))
@@ -82,7 +85,9 @@ def _as_text(values: Any) -> pa.Array:
     """An error, such as #N/A, is the text that the sheet shows."""
     from python_calamine import CellError
 
-    return cells.column_of([value.value if type(value) is CellError else value for value in values], "")
+    if CellError in set(map(type, values)):
+        values = [value.value if type(value) is CellError else value for value in values]
+    return cells.column_of(values, "")
 
 
 def _open_sheet(file: InputFile, wanted: str | None) -> Any:

@@ -9,7 +9,7 @@ import pytest
 from tests.tables import as_csv, normal, read_directly, save, save_workbook
 from transforms import UserError
 from transforms.io.input_options import InputOptions
-from transforms.io.tabular import bins
+from transforms.io.tabular import bins, cells
 
 LONG = {"basket_column": "order", "item_column": "product"}
 TYPES = ["csv", "xlsx", "parquet", "jsonl"]
@@ -251,3 +251,16 @@ def test_half_floats(tmp_path):
 def test_refuses_rows_that_do_not_fit(content, options, message, tmp_path):
     with pytest.raises(UserError, match=message):
         read_directly(save(tmp_path / "in.csv", content), **options)
+
+
+@pytest.mark.parametrize(
+    ("floats", "texts"),
+    [
+        ([7.0, -0.0, -3.0], ["7", "0", "-3"]),
+        ([7.0, 2.0**63], ["7", "9223372036854775808"]),
+        ([7.0, 1.5], ["7", "1.5"]),
+        ([7.0, float("nan"), float("inf")], ["7", "", "inf"]),
+    ],
+)
+def test_a_whole_number_has_no_fraction_whatever_shares_its_column(floats, texts):
+    assert cells.column_of(floats, "id").to_pylist() == texts
