@@ -78,6 +78,8 @@ def _data(summary: dict[str, Any], digest: Digest) -> dict[str, Any]:
 
 def _labels(summary: dict[str, Any], digest: Digest) -> list[tuple[str, str]]:
     """Only the labels of items that are on the page."""
+    if not summary.get("labels"):
+        return []
     shown = {*digest.items}
     for row in chain(*digest.rows.values()):
         shown.update([row.get("item", "")], *(row.get(name, ()) for name in ("items", *SIDES)))
@@ -131,8 +133,8 @@ def _table(rows: list[Row], total: int) -> dict[str, Any]:
 
 def _for_json(value: Any) -> Any:
     """JSON has no infinity and no NaN, so they go as text that JavaScript's `Number` reads."""
-    if isinstance(value, list | tuple):
-        return [*map(_for_json, value)]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value).replace("inf", "Infinity")
-    return wording.visible(value) if isinstance(value, str) else value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value).replace("inf", "Infinity")
+    if isinstance(value, str):
+        return wording.visible(value)
+    return [*map(_for_json, value)] if isinstance(value, (list, tuple)) else value

@@ -79,21 +79,23 @@ def _untangled(taken: np.ndarray, edges: np.ndarray, cells: np.ndarray) -> np.nd
     lengths = cdist(cells * _CELL_SHAPE, cells * _CELL_SHAPE)
     behind = _passes_behind(cells)
 
-    def cost(chosen: np.ndarray) -> float:
-        starts, ends = chosen[edges].T
-        return (lengths[starts, ends] ** 2).sum() + _HIDDEN_EDGE_COST * behind[starts, ends][:, chosen].sum()
+    def costs(layouts: np.ndarray) -> np.ndarray:
+        starts, ends = layouts[:, edges[:, 0]], layouts[:, edges[:, 1]]
+        hidden = behind[starts[:, :, None], ends[:, :, None], layouts[:, None, :]].sum(axis=(1, 2))
+        return (lengths[starts, ends] ** 2).sum(axis=1) + _HIDDEN_EDGE_COST * hidden
 
     for _ in range(_UNTANGLING_PASSES):
         for node in range(len(taken)):
             near = np.flatnonzero(lengths[taken[node]] <= _LONGEST_MOVE)
-            taken = min((_moved(taken, node, cell) for cell in [taken[node], *near]), key=cost)
+            layouts = _moved(taken, node, np.append(taken[node], near))
+            taken = layouts[costs(layouts).argmin()]
     return taken
 
 
-def _moved(taken: np.ndarray, node: int, cell: int) -> np.ndarray:
-    """Whatever was in the cell gets the node's old one."""
-    moved = np.where(taken == cell, taken[node], taken)
-    moved[node] = cell
+def _moved(taken: np.ndarray, node: int, cells: np.ndarray) -> np.ndarray:
+    """A layout for each cell that the node moves to. Whatever was in the cell gets the node's old one."""
+    moved = np.where(taken == cells[:, None], taken[node], taken)
+    moved[:, node] = cells
     return moved
 
 

@@ -25,7 +25,7 @@ _UNDEFINED = "\N{EN DASH}"
 
 def visible(text: str) -> str:
     """Spells out the characters that cannot be seen."""
-    return _UNSEEN.sub(lambda found: printable(found[0]), text)
+    return text if text.isprintable() else _UNSEEN.sub(lambda found: printable(found[0]), text)
 
 
 def label_of(item: str, summary: dict[str, Any]) -> str:
