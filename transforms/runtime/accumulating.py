@@ -87,8 +87,9 @@ class _AccumulateBatches(Accumulate):
         return self._batch_type
 
     @beam.DoFn.yields_elements
-    def process_batch(self, batch: Any, *arguments: Any) -> Iterator[Any]:
-        yield from self.process(Batch(batch), *arguments)
+    def process_batch(self, batch: Any, *arguments: Any) -> Iterable[Any]:
+        """Beam refuses the step unless this has the very return type of `process`."""
+        return self.process(Batch(batch), *arguments)
 
 
 def batch_type_of(elements: beam.PCollection) -> Any:
