@@ -66,12 +66,12 @@ def time_module(module: str, *arguments: object, repeats: int = 1, conditions: C
 
 def time_once(command: Sequence[str], conditions: Conditions = USUAL) -> Timing:
     cap, memory_bytes, environment, root = conditions
+    # Installed peers have their bytecode, so a checkout must be free to keep its own.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
     limit = partial(resource.setrlimit, resource.RLIMIT_AS, (memory_bytes, memory_bytes)) if memory_bytes else None
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         started = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=root, env={**os.environ, **environment}, stdout=stdout, stderr=stderr, preexec_fn=limit
-        )
+        process = subprocess.Popen(command, cwd=root, env=environment, stdout=stdout, stderr=stderr, preexec_fn=limit)
         stopper = threading.Timer(cap, process.terminate)
         stopper.start()
         try:
