@@ -1,10 +1,10 @@
 # One image is the template's launcher and the workers' environment, on Dataflow, Flink and Spark.
 # Build it from the project's root: docker build --file templates/Dockerfile .
 
-FROM gcr.io/dataflow-templates-base/python311-template-launcher-base:latest AS launcher
+FROM gcr.io/dataflow-templates-base/python314-template-launcher-base:latest AS launcher
 
 # The tag must be the Beam release in requirements.txt. The entry point stays Beam's, which workers need.
-FROM apache/beam_python3.11_sdk:2.77.0
+FROM apache/beam_python3.14_sdk:2.77.0
 COPY --from=launcher /opt/google/dataflow/python_template_launcher /opt/google/dataflow/python_template_launcher
 
 WORKDIR /template

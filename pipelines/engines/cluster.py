@@ -13,7 +13,7 @@ from pipelines.engines.java.loopback_agent import agent_flag
 from pipelines.engines.loopback import HOST, free_port, is_listening
 from pipelines.engines.standalone import installs
 from pipelines.engines.standalone.processes import Processes
-from pipelines.engines.versions import FLINK_VERSION, SPARK_VERSION
+from pipelines.engines.versions import FLINK_VERSION, SCALA_SERIES, SPARK_VERSION
 from transforms.errors import UserError
 
 NODES = ("1", "2")
@@ -106,7 +106,7 @@ def _start_spark(processes: Processes, java: str, jvm_flags: list[str], slots: i
     variables = {
         **jvm.SPARK_LOOPBACK_VARIABLES,
         "SPARK_HOME": str(home),
-        "SPARK_SCALA_VERSION": "2.12",
+        "SPARK_SCALA_VERSION": SCALA_SERIES,
         "JAVA_HOME": str(Path(java).resolve().parents[1]),
         # This reaches the executors too, which the nodes start.
         "JDK_JAVA_OPTIONS": shlex.join(jvm_flags),

@@ -12,13 +12,15 @@ from typing import NamedTuple
 from apache_beam.utils.subprocess_server import JavaJarServer
 from apache_beam.version import __version__ as beam_version
 
-from pipelines.engines.versions import FLINK_SERIES, SPARK_VERSION
+from pipelines.engines.versions import FLINK_SERIES, SCALA_SERIES, SPARK_VERSION
 from transforms.errors import UserError
 
 
 class Recipe(NamedTuple):
     """What a job server is made of. Libraries are `group:artifact:version`."""
 
+    name: str
+    is_published: bool
     runner_artifact: str
     main_class: str
     libraries: tuple[str, ...]
@@ -26,21 +28,29 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "flink": Recipe(
-        f"beam-runners-flink-{FLINK_SERIES}",
-        "org.apache.beam.runners.flink.FlinkJobServerDriver",
-        ("org.slf4j:slf4j-simple:2.0.16",),
+        name=f"beam-runners-flink-{FLINK_SERIES}-job-server",
+        is_published=True,
+        runner_artifact=f"beam-runners-flink-{FLINK_SERIES}",
+        main_class="org.apache.beam.runners.flink.FlinkJobServerDriver",
+        libraries=("org.slf4j:slf4j-simple:2.0.20",),
     ),
+    # Beam's Python SDK would download a job server with Spark 3, which cannot run on Java 25.
     "spark": Recipe(
-        "beam-runners-spark-3",
-        "org.apache.beam.runners.spark.SparkJobServerDriver",
-        (
-            f"org.apache.spark:spark-core_2.12:{SPARK_VERSION}",
-            f"org.apache.spark:spark-streaming_2.12:{SPARK_VERSION}",
+        name=f"spark-{SPARK_VERSION}-job-server",
+        is_published=False,
+        runner_artifact="beam-runners-spark-4",
+        main_class="org.apache.beam.runners.spark.SparkJobServerDriver",
+        libraries=(
+            *(
+                f"org.apache.spark:spark-{part}_{SCALA_SERIES}:{SPARK_VERSION}"
+                for part in ("core", "streaming", "common-utils", "unsafe", "sql-api")
+            ),
             # The runner's own versions of these differ from a cluster's, and Spark refuses a Jackson of another series.
-            "com.fasterxml.jackson.core:jackson-databind:2.15.2",
-            "io.dropwizard.metrics:metrics-core:4.2.19",
-            f"org.apache.spark:spark-common-utils_2.12:{SPARK_VERSION}",
-            f"org.apache.spark:spark-unsafe_2.12:{SPARK_VERSION}",
+            "com.fasterxml.jackson.core:jackson-annotations:2.21",
+            "com.fasterxml.jackson.core:jackson-core:2.21.2",
+            "com.fasterxml.jackson.core:jackson-databind:2.21.2",
+            "io.dropwizard.metrics:metrics-core:4.2.37",
+            "org.apache.commons:commons-lang3:3.20.0",
         ),
     ),
 }
@@ -52,7 +62,7 @@ _POM = Template("""\
   <groupId>local</groupId><artifactId>job-server</artifactId><version>1</version>
   <dependencies>$dependencies</dependencies>
   <build><plugins><plugin>
-    <artifactId>maven-shade-plugin</artifactId><version>3.6.0</version>
+    <artifactId>maven-shade-plugin</artifactId><version>3.6.2</version>
     <executions><execution><phase>package</phase><goals><goal>shade</goal></goals></execution></executions>
     <configuration>
       <outputFile>$jar</outputFile>
@@ -80,27 +90,28 @@ _POM = Template("""\
 
 
 def cached_jar(engine: str, cache: str | None = None) -> Path:
-    """Where Beam looks for the engine's job server before it downloads one."""
-    return Path(cache or JavaJarServer.JAR_CACHE) / f"{RECIPES[engine].runner_artifact}-job-server-{beam_version}.jar"
+    """The engine's job server in Beam's cache. Beam looks there for a published one before it downloads it."""
+    return Path(cache or JavaJarServer.JAR_CACHE) / f"{RECIPES[engine].name}-{beam_version}.jar"
 
 
 def fill_cache(engine: str, cache: str | None = None) -> Path:
     """Caches the published job server or, if Maven does not serve it, one assembled from the runner's artifacts."""
-    jar = cached_jar(engine, cache).absolute()
+    recipe, jar = RECIPES[engine], cached_jar(engine, cache).absolute()
     if jar.exists():
         return jar
+    print(f"Getting {jar.name} through Maven. This takes a few minutes, once.", file=sys.stderr)
     jar.parent.mkdir(parents=True, exist_ok=True)
     # Beam trusts any file of the right name, so the jar gets that name only once it is whole.
     with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
         draft = Path(scratch, jar.name)
-        if not _copy_published(RECIPES[engine], draft):
-            _assemble(RECIPES[engine], draft)
+        if not (recipe.is_published and _copy_published(recipe, draft)):
+            _assemble(recipe, draft)
         draft.replace(jar)
     return jar
 
 
 def _copy_published(recipe: Recipe, jar: Path) -> bool:
-    artifact = f"org.apache.beam:{recipe.runner_artifact}-job-server:{beam_version}"
+    artifact = f"org.apache.beam:{recipe.name}:{beam_version}"
     return _maven(jar.parent, "dependency:copy", f"-Dartifact={artifact}", "-DoutputDirectory=.").returncode == 0
 
 
@@ -122,7 +133,7 @@ def _assemble(recipe: Recipe, jar: Path) -> None:
 def _maven(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     maven = shutil.which("mvn")
     if not maven:
-        raise UserError("Maven is not installed. Install it (on Debian: apt install maven), so that mvn is on PATH.")
+        raise UserError("Maven is not installed. Install Maven 3.10, so that mvn is on PATH.")
     command = [maven, "--batch-mode", "--quiet", "-Dstyle.color=never", *arguments]
     return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

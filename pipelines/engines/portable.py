@@ -23,12 +23,13 @@ from apache_beam.runners.portability.spark_runner import SparkJarJobServer
 from pipelines.engines.beam_internals import flags_of, is_flagged
 from pipelines.engines.cluster_jobs import ClusterJob, FlinkJob, SparkJob
 from pipelines.engines.flags import engine_name, leftovers
+from pipelines.engines.jars import fill_cache
 from pipelines.engines.java.failures import lack_of_memory
 from pipelines.engines.java.job_server import JobServer, job_server
 from pipelines.engines.java.jvm import find_java
 from pipelines.engines.loopback import HOST
 from pipelines.engines.overlapping import SharedContext
-from pipelines.engines.versions import FLINK_SERIES
+from pipelines.engines.versions import FLINK_SERIES, SPARK_VERSION
 from pipelines.engines.workers import hang_ups_ignored, worker_pool
 from transforms.errors import UserError, quoted
 from transforms.io import storage
@@ -207,15 +208,17 @@ def _set_default(view: PipelineOptions, name: str, value: object) -> None:
 
 
 def _find_jar(engine: str, options: PipelineOptions) -> str:
-    """The user's jar, or the cached one, or else the one that Beam downloads."""
+    """The user's jar, or the cached one, or else one that Maven assembles or Beam downloads."""
+    cache, spark = options.view_as(JobServerOptions).jar_cache_dir, options.view_as(SparkRunnerOptions)
+    # The only value that Beam allows for --spark_version is 3.
+    if engine == "spark" and not spark.spark_job_server_jar and not is_flagged(spark, "spark_version"):
+        return str(fill_cache(engine, cache))
     server = FlinkJarJobServer(options) if engine == "flink" else SparkJarJobServer(options)
-    cache = options.view_as(JobServerOptions).jar_cache_dir
     try:
         return server.local_jar(server.path_to_jar(), cache)
     except (OSError, RuntimeError, ValueError) as error:
         remedy = f"mreclat jars {engine}" + (f" --jar_cache_dir {cache}" if cache else "")
-        if engine == "flink":
-            remedy += f" (for Flink {FLINK_SERIES})"
+        remedy += f" (for Flink {FLINK_SERIES})" if engine == "flink" else f" (for Spark {SPARK_VERSION})"
         raise UserError(
             f"Beam's job server for {engine.title()} cannot be had. Get it through Maven with: {remedy}. "
             f"Or give --{engine}_job_server_jar the path of a jar that exists."

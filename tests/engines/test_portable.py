@@ -22,7 +22,7 @@ def filled_in(flags):
 def test_missing_java_names_the_remedy(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("JAVA_HOME", raising=False)
-    with pytest.raises(UserError, match="Install Java 17"):
+    with pytest.raises(UserError, match="Install Java 25"):
         filled_in(["--runner=FlinkRunner", f"--flink_job_server_jar={tmp_path}/absent.jar"])
 
 

@@ -82,7 +82,7 @@ def job_server(engine: str, java: str, jar: str, options: PipelineOptions) -> It
             timeout = options.view_as(PortableOptions).job_server_timeout
             if not wait_until(lambda: is_listening(port), alive=relay.is_alive, seconds=timeout):
                 raise UserError(
-                    f"The job server did not start. It needs Java 17 and a sound {jar}. Java said: "
+                    f"The job server did not start. It needs Java 25 and a sound {jar}. Java said: "
                     + " ".join(log.last_lines)
                 )
             yield JobServer(f"{HOST}:{port}", log, flink_api)

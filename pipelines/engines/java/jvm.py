@@ -11,12 +11,14 @@ from transforms.errors import UserError
 
 _OPENED_PACKAGES = (
     "java.io java.lang java.lang.invoke java.lang.reflect java.net java.nio java.text java.time java.util "
-    "java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks sun.nio.ch sun.security.action"
+    "java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks sun.nio.ch"
 )
 
 JVM_FLAGS = (
-    # Both engines serialize by reflection, which Java 17 forbids in packages that are not opened.
+    # Both engines serialize by reflection, which Java forbids in packages that are not opened.
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES.split()),
+    # The network library loads native code, which Java otherwise warns about.
+    "--enable-native-access=ALL-UNNAMED",
     # The JVM only moves bytes, so its optimizing compiler would take cores from the Python workers for nothing.
     "-XX:TieredStopAtLevel=1",
     # Large elements keep touching fresh memory, and huge pages save most of the faults.
@@ -40,10 +42,7 @@ def find_java(launcher: str = "java") -> str:
     home = os.environ.get("JAVA_HOME")
     java = on_path or (home and shutil.which(launcher, path=os.path.join(home, "bin")))
     if not java:
-        raise UserError(
-            f"Flink and Spark need Java, and {launcher} was not found. "
-            "Install Java 17 (on Debian: apt install openjdk-17-jre-headless), or set JAVA_HOME."
-        )
+        raise UserError(f"Flink and Spark need Java, and {launcher} was not found. Install Java 25, or set JAVA_HOME.")
     return java
 
 
