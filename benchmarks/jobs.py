@@ -46,16 +46,16 @@ class Job(NamedTuple):
     def min_count(self) -> int:
         return math.ceil(Fraction(self.percent) * self.baskets / 100)
 
-    def at(self, percent: str) -> "Job":
+    def at(self, percent: str) -> Job:
         return self._replace(percent=percent)
 
-    def sized(self, baskets: int) -> "Job":
+    def sized(self, baskets: int) -> Job:
         return self._replace(baskets=baskets)
 
-    def saved_as(self, form: str) -> "Job":
+    def saved_as(self, form: str) -> Job:
         return self._replace(form=form)
 
-    def scaled(self, scale: float) -> "Job":
+    def scaled(self, scale: float) -> Job:
         """Fewer baskets at a higher support, since chance makes far more itemsets frequent in a small sample."""
         if scale >= 1:
             return self.sized(round(self.baskets * scale))

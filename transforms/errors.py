@@ -22,7 +22,7 @@ class UserError(ValueError):
         super().__init__(message.encode(errors="backslashreplace").decode())
 
     @classmethod
-    def behind(cls, failure: BaseException) -> "UserError | None":
+    def behind(cls, failure: BaseException) -> UserError | None:
         """The error that a worker raised, if that is why a pipeline failed. A cluster gives only its stack trace."""
         if isinstance(failure, UserError):
             return failure

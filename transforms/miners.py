@@ -98,7 +98,7 @@ class _MinePerKey(beam.PTransform):
 def _keyed_rows(batch: Any, names: Any) -> Iterator[Any]:
     segments, *columns = batch.columns()
     keys = {name: names.key_of(name) for name in set(segments)}
-    yield from zip(map(keys.get, segments), map(Itemset, *columns), strict=True)
+    yield from zip(map(keys.get, segments), map(Itemset, *columns, strict=True), strict=True)
 
 
 class AnswerQuery(beam.PTransform):

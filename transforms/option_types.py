@@ -105,7 +105,7 @@ def whole_number(least: int, most: int = 2**62) -> Check:
     def check(value: Any) -> int:
         try:
             number = int(value) if isinstance(value, str) else operator.index(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             number = least - 1
         if number < least or isinstance(value, bool):
             raise ValueError(f"a whole number of {least} or more")

@@ -114,7 +114,7 @@ class Selection(Options):
         return self.target == "all" and not self.top_k
 
     @property
-    def for_rules(self) -> "Selection":
+    def for_rules(self) -> Selection:
         """Rules need every subset listed with its count, so filters on itemsets must not prune their search."""
         # With `count_only` the user's limit is off, but these itemsets must still be listed.
         limit = max(self.max_results, MOST_RESULTS) if self.count_only and self.max_results else self.max_results

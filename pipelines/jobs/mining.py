@@ -43,7 +43,7 @@ class MiningJob:
     reader: BasketReader | None = None  # In place of the files of `source`.
 
     @classmethod
-    def of(cls, algorithm: str, source: InputOptions, *others: Any) -> "MiningJob":
+    def of(cls, algorithm: str, source: InputOptions, *others: Any) -> MiningJob:
         """From an object of each of `KINDS`."""
         return cls(algorithm, source, *(with_items_in_case(kind, source.ignore_case) for kind in others))
 

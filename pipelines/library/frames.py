@@ -92,7 +92,7 @@ def _from_pandas(frame: pd.DataFrame, options: InputOptions) -> pa.Table:
         for at in positions
     )
     wanted = [names[at] for at in positions]
-    return pa.table([*map(_from_series, columns, wanted)], wanted)
+    return pa.table([*map(_from_series, columns, wanted, strict=True)], wanted)
 
 
 def _from_series(series: Any, name: str) -> Any:
@@ -107,7 +107,7 @@ def _from_series(series: Any, name: str) -> Any:
     if not is_mixed and not isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
         try:
             return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             pass
     return cells.column_of(series.tolist(), name)
 

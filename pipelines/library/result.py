@@ -54,14 +54,14 @@ _HOW_TO_GET = {
 
 
 def _table_property(name: str, doc: str) -> Any:
-    def get(result: "Result") -> pd.DataFrame:
+    def get(result: Result) -> pd.DataFrame:
         if name not in result._frames:
             result._frames[name] = frame_of(result._table(name), ROW_ORDERS[name])
         if name not in result._tables:
             warnings.warn(as_keywords(_lacking(name)), stacklevel=2)
         return own_copy(result._frames[name])
 
-    def refuse(result: "Result", value: Any) -> None:
+    def refuse(result: Result, value: Any) -> None:
         raise AttributeError(f"A result's {name} cannot be assigned. For a result of some rows, call keep(frame).")
 
     return property(get, refuse, doc=doc)
@@ -113,7 +113,7 @@ class Result:
         return plain(kinds[table].schema).empty_table()
 
     @naming_keywords
-    def segment(self, name: Any) -> "Result":
+    def segment(self, name: Any) -> Result:
         """One segment, as a result that has no segments. `name` is its text in the column `segment`."""
         if not is_segmented(self.summary) or not self._tables:
             raise UserError(_lacking("segments") if self._tables else "The result holds no tables.")
@@ -132,7 +132,7 @@ class Result:
         return flat_table(table, self._held(table), self.summary.get("labels", {})).to_pandas()
 
     @naming_keywords
-    def keep(self, frame: pd.DataFrame) -> "Result":
+    def keep(self, frame: pd.DataFrame) -> Result:
         """A result that holds only these rows of `rules` or of `itemsets`, and no other table.
 
         strong = result.keep(result.rules.query("lift > 3"))
@@ -161,7 +161,7 @@ class Result:
     @taking("DeriveKeywords")
     def derive_rules(
         self, *, pipeline_options: Any = None, progress: bool | None = None, **options: Unpack[DeriveKeywords]
-    ) -> "Result":
+    ) -> Result:
         """The rules of these itemsets, as a new result, with no new mining. It needs `min_confidence`."""
         self._require("itemsets")
         return _jobs().derive_rules(self, options, pipeline_options, progress)
@@ -174,7 +174,7 @@ class Result:
         pipeline_options: Any = None,
         progress: bool | None = None,
         **options: Unpack[JobKeywords],
-    ) -> "Result":
+    ) -> Result:
         """Every itemset and rule of this result, counted on other baskets, which are given as to `mine`."""
         return _jobs().score(self, data, options, pipeline_options, progress)
 
@@ -188,7 +188,7 @@ class Result:
         pipeline_options: Any = None,
         progress: bool | None = None,
         **options: Unpack[JobKeywords],
-    ) -> "Result":
+    ) -> Result:
         """How often the rules recommend an item that is hidden from its basket: see the new result's `evaluation`."""
         ranking = self._ranking(top_n, fill)
         return _jobs().apply_rules(EvaluateJob, self._rules_only(), data, ranking, options, pipeline_options, progress)
@@ -294,7 +294,7 @@ class Result:
             raise UserError(NO_POPULAR_ITEMS)
         return ranking
 
-    def _rules_only(self) -> "Result":
+    def _rules_only(self) -> Result:
         """What a job needs in order to recommend, which spares it saving the itemsets."""
         summary = {key: value for key, value in self.summary.items() if key != "first_itemsets"}
         popular = {} if self._popular is None else {POPULAR: self._popular}

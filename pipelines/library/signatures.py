@@ -15,7 +15,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pipelines.cli.arguments import help_for
 from pipelines.jobs.mining import KINDS
@@ -26,8 +26,6 @@ from transforms.io.input_options import InputOptions
 from transforms.option_types import Option, Options
 from transforms.options import OutputOptions
 from transforms.rules.options import RuleOptions
-
-Call = TypeVar("Call", bound=Callable[..., Any])
 
 KEYWORDS: dict[str, tuple[type[Options], ...]] = {
     "MineKeywords": KINDS,
@@ -53,7 +51,7 @@ def as_keywords(message: str) -> str:
     return _FLAG.sub(lambda found: f"`{found[1]}`" if found[1] else found[0], message.replace(" See --help.", ""))
 
 
-def naming_keywords(function: Call) -> Call:
+def naming_keywords[Call: Callable[..., Any]](function: Call) -> Call:
     """Makes a call's errors name keywords."""
 
     @functools.wraps(function)
@@ -66,7 +64,7 @@ def naming_keywords(function: Call) -> Call:
     return cast(Call, call)
 
 
-def taking(keywords: str) -> Callable[[Call], Call]:
+def taking[Call: Callable[..., Any]](keywords: str) -> Callable[[Call], Call]:
     """As `naming_keywords`, for a call that ends in `**options`: its signature and its docstring list each of them."""
 
     def decorate(function: Call) -> Call:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -27,8 +26,6 @@ MOST_BYTES = 8 << 20
 # the loading of kernels.
 MOST_STEPS, MOST_SECONDS = 16, 1.0
 
-T = TypeVar("T")
-
 
 class _NotSmallError(Exception):
     pass
@@ -39,7 +36,7 @@ class _FewSteps(Cancellation):
     taken: Iterator[int] = field(default_factory=count)
     started: float = field(default_factory=time.perf_counter)
 
-    def while_wanted(self, steps: Iterable[T]) -> Iterator[T]:
+    def while_wanted[T](self, steps: Iterable[T]) -> Iterator[T]:
         for step in steps:
             if next(self.taken) >= MOST_STEPS and time.perf_counter() - self.started > MOST_SECONDS:
                 raise _NotSmallError

@@ -47,13 +47,13 @@ class BlockSource(Piece, ABC):
         """As `coded_by`, with a label for each basket: its key, its file and line, or else its items as JSON."""
         return self.coded_by(coder), text.strings([json.dumps(sorted(items), ensure_ascii=False) for items in self])
 
-    def sampled(self, share: float, seed: int) -> "BlockSource":
+    def sampled(self, share: float, seed: int) -> BlockSource:
         """Each basket is kept with probability `share`, independently of the others."""
         block = self.load()
         kept = np.flatnonzero(np.random.default_rng(seed).random(block.baskets.size) < share)
         return Block(block.baskets.take(kept), block.names)
 
-    def load(self, labelled: bool = False) -> "Block":
+    def load(self, labelled: bool = False) -> Block:
         dictionary = Dictionary()
         baskets, keys = self.labelled(dictionary.add) if labelled else (self.coded_by(dictionary.add), None)
         return Block(baskets, dictionary.texts, keys)
@@ -80,7 +80,7 @@ class Block(BlockSource):
     amounts: np.ndarray | None = None
 
     @classmethod
-    def of(cls, baskets: Iterable[Iterable[Any]]) -> "Block":
+    def of(cls, baskets: Iterable[Iterable[Any]]) -> Block:
         """From baskets, or from `(key, basket)` pairs."""
         builder = BlockBuilder()
         for basket in baskets:
@@ -100,7 +100,7 @@ class Block(BlockSource):
         recode(self.baskets.values, codes_of(self.names, coder), codes)
         return without_absent(Lists(self.baskets.offsets, codes))
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray) -> Block:
         """These baskets, without amounts. Names and segments are cut down to those in use, if that makes them fewer."""
         offsets, codes = self.baskets.take(rows)
         codes, names = compact(codes, self.names)
@@ -109,7 +109,7 @@ class Block(BlockSource):
             segments = segments.dictionary_decode().dictionary_encode()
         return Block(Lists(offsets, codes), names, keys, segments)
 
-    def by_segment(self) -> Iterator[tuple[str | None, "Block"]]:
+    def by_segment(self) -> Iterator[tuple[str | None, Block]]:
         """A block with no segments is the one segment None. A segment may come twice."""
         if self.segments is None:
             yield None, self

@@ -115,11 +115,11 @@ class _Counts:
     sieved: bool = False
 
     @classmethod
-    def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> "_Counts":
+    def of_codes(cls, dictionary: Dictionary, counts: np.ndarray, codes: np.ndarray, baskets: int) -> _Counts:
         names = text.from_arrow(text.to_arrow(dictionary.texts).take(codes))
         return cls(narrowed(counts[codes]), baskets, packed_names=(narrowed(np.diff(names.offsets)), names.data))
 
-    def with_buckets(self, places: slice) -> "_Counts":
+    def with_buckets(self, places: slice) -> _Counts:
         """Once they are summed, buckets are in falling order."""
         return self if self.buckets is None else replace(self, counts=self.counts[places], buckets=self.buckets[places])
 

@@ -102,7 +102,7 @@ class _Counting(NamedTuple):
     workers: int | None
     may_estimate: bool
 
-    def scheme(self, vocabulary: Vocabulary) -> "_Scheme":
+    def scheme(self, vocabulary: Vocabulary) -> _Scheme:
         layout, counts = Layout(vocabulary, self.whole_baskets), vocabulary.counts
         stride = min(
             _MOST_STRIDE, vocabulary.baskets // LEAST_SAMPLED_BASKETS, vocabulary.min_count // LEAST_SAMPLED_COUNT

@@ -35,7 +35,7 @@ class RankedBlock:
     baskets: int
 
     @classmethod
-    def of(cls, baskets: Lists, layout: Layout) -> "RankedBlock":
+    def of(cls, baskets: Lists, layout: Layout) -> RankedBlock:
         item_count, first_dense = len(layout.vocabulary), layout.first_dense
         rows = sorted_rows(baskets, item_count, first_dense)
         return cls(narrowed(rows), columns_of(baskets, first_dense, item_count), baskets.size)

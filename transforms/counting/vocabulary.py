@@ -69,7 +69,7 @@ class Vocabulary(ItemNames):
     highest_count: int = 0  # No item is commoner, even if none is frequent.
 
     @classmethod
-    def ranking(cls, names: pa.Array, counts: np.ndarray, baskets: int, min_count: int) -> "Vocabulary":
+    def ranking(cls, names: pa.Array, counts: np.ndarray, baskets: int, min_count: int) -> Vocabulary:
         names, counts = names.filter(counts >= min_count), counts[counts >= min_count]
         table = pa.table({"count": counts, "name": names})
         order = pc.sort_indices(table, [("count", "ascending"), ("name", "ascending")]).to_numpy()
@@ -79,15 +79,15 @@ class Vocabulary(ItemNames):
     def dictionary(self) -> Dictionary:
         return Dictionary.of(text.from_arrow(self.names))
 
-    def commonest(self, size: int) -> "Vocabulary":
+    def commonest(self, size: int) -> Vocabulary:
         first = max(len(self) - size, 0)
         return replace(self, names=self.names[first:], counts=self.counts[first:])
 
-    def at_least(self, min_count: int) -> "Vocabulary":
+    def at_least(self, min_count: int) -> Vocabulary:
         min_count = max(min_count, self.min_count)
         return replace(self.commonest(int(np.count_nonzero(self.counts >= min_count))), min_count=min_count)
 
-    def where(self, is_kept: np.ndarray) -> "Vocabulary":
+    def where(self, is_kept: np.ndarray) -> Vocabulary:
         return replace(self, names=self.names.filter(is_kept), counts=self.counts[is_kept])
 
     def is_among(self, names: pa.Array) -> np.ndarray:

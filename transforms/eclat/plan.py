@@ -48,7 +48,7 @@ class Plan:
         return np.array([weights.sum() for weights in self.task_weights])
 
     @classmethod
-    def of_one_group(cls, layout: Layout) -> "Plan":
+    def of_one_group(cls, layout: Layout) -> Plan:
         """Every class in one group, which takes no pair counts to plan."""
         tasks = whole_classes(np.arange(len(layout.vocabulary)))
         return cls(layout, [tasks], [np.ones(len(tasks))], np.array([layout.ranked_bytes]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from transforms.errors import UserError, quoted
 from transforms.io import storage
@@ -11,10 +11,11 @@ from transforms.io.item_edits import SAVED_MAP
 from transforms.io.tabular import bins
 
 SEGMENT_OPTIONS = ("segment_column", "period_column", "period")
-AnyLayout = TypeVar("AnyLayout", bound=LayoutOptions)
 
 
-def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str | None = None) -> AnyLayout:
+def options_as_mined[AnyLayout: LayoutOptions](
+    summary: Mapping[str, Any], options: AnyLayout, folder: str | None = None
+) -> AnyLayout:
     """Adds the result's `ignore_case`, item map, segments' columns and edges of numeric columns. Given ones win.
 
     With the result's `folder`, workers read the map from there, which keeps a large one out of the graph.
@@ -34,14 +35,14 @@ def options_as_mined(summary: Mapping[str, Any], options: AnyLayout, folder: str
     return _with_edges(options, summary.get(bins.SAVED_EDGES, {})) if options.shape == "categorical" else options
 
 
-def _with_segments(options: AnyLayout, mined: Mapping[str, Any]) -> AnyLayout:
+def _with_segments[AnyLayout: LayoutOptions](options: AnyLayout, mined: Mapping[str, Any]) -> AnyLayout:
     columns: dict[str, Any] = {name: mined.get(name) for name in SEGMENT_OPTIONS}
     if not any(columns.values()):
         raise UserError("The result has segments. Name the column that holds each basket's with --segment_column.")
     return replace(options, **columns, date_format=options.date_format or mined.get("date_format"))
 
 
-def _with_edges(options: AnyLayout, saved: bins.Edges) -> AnyLayout:
+def _with_edges[AnyLayout: LayoutOptions](options: AnyLayout, saved: bins.Edges) -> AnyLayout:
     """`--quantiles` for a column of the result stands for the edges that were found then."""
     by_name = {column.casefold(): edges for column, edges in saved.items()}
     for column, edges in bins.edges_of(options.cut).items():

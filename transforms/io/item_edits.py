@@ -4,7 +4,7 @@ import dataclasses
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,6 @@ from transforms.kernels.dictionary import Coder, Dictionary
 from transforms.runtime.coding import batch_element
 
 SAVED_MAP = "summary.json"
-AnyOptions = TypeVar("AnyOptions", bound=types.Options)
 
 
 @batch_element
@@ -86,7 +85,7 @@ class Edited(BlockSource):
     def labelled(self, coder: Coder) -> tuple[Lists, pa.Array]:
         return self.source.labelled(self._before(coder))
 
-    def sampled(self, share: float, seed: int) -> "Edited":
+    def sampled(self, share: float, seed: int) -> Edited:
         return Edited(self.source.sampled(share, seed), self.edits)
 
     def _before(self, coder: Coder) -> Coder:
@@ -102,7 +101,7 @@ def _in_case(names: pa.Array, ignore_case: bool) -> pa.Array:
     return text.lowered(names) if ignore_case else names
 
 
-def with_items_in_case(options: AnyOptions, ignore_case: bool) -> AnyOptions:
+def with_items_in_case[AnyOptions: types.Options](options: AnyOptions, ignore_case: bool) -> AnyOptions:
     """Options that name items, such as `--consequent`, follow `--ignore_case` too."""
     changed = {
         name: _in_case(text.strings(getattr(options, name)), ignore_case).to_pylist()

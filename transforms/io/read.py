@@ -75,7 +75,7 @@ class ReadBaskets(BasketReader):
         return math.inf
 
     @property
-    def _listing(self) -> "_Listing":
+    def _listing(self) -> _Listing:
         numbered = self.labelled and not self.options.basket_column
         return _Listing(self._paths, self._working_folder, self._skip_folder, self.options, numbered)
 

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
 
 from transforms.counting.blocks import Piece
 from transforms.errors import UserError
@@ -34,8 +33,6 @@ _HEAD_LINES = 30
 _TAIL_BYTES = 1 << 12
 _WHOLE_LINES = Dialect(" ")
 
-T = TypeVar("T")
-
 
 def type_of(file: InputFile, options: InputOptions) -> str:
     kind = file.extension if file.extension in FILE_TYPES else options.file_type
@@ -49,7 +46,7 @@ def type_of(file: InputFile, options: InputOptions) -> str:
     return kind
 
 
-def _marking_last(pieces: Iterable[T]) -> Iterator[tuple[T, bool]]:
+def _marking_last[T](pieces: Iterable[T]) -> Iterator[tuple[T, bool]]:
     for piece, following in itertools.pairwise(itertools.chain(pieces, [None])):
         assert piece is not None
         yield piece, following is None

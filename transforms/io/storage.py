@@ -233,7 +233,7 @@ def _for_each(action: Callable[..., None], paths: Sequence[str], *others: Sequen
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(action, paths, *others))
     else:
-        list(map(action, paths, *others))
+        list(map(action, paths, *others, strict=True))
 
 
 class _OutputStream(io.BufferedIOBase):

@@ -16,16 +16,16 @@ class Lists(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Lists":
+    def of(cls, lengths: np.ndarray, values: np.ndarray) -> Lists:
         return cls(offsets_of(lengths, np.int32), values.astype(np.int32, copy=False))
 
     @classmethod
-    def of_matrix(cls, matrix: np.ndarray) -> "Lists":
+    def of_matrix(cls, matrix: np.ndarray) -> Lists:
         offsets = np.arange(len(matrix) + 1, dtype=np.int32) * matrix.shape[1]
         return cls(offsets, np.ascontiguousarray(matrix, np.int32).ravel())
 
     @classmethod
-    def joining(cls, parts: Sequence["Lists"]) -> "Lists":
+    def joining(cls, parts: Sequence[Lists]) -> Lists:
         if len(parts) < 2:
             return parts[0] if parts else cls.of_matrix(np.empty((0, 0)))
         return cls.of(np.concatenate([part.lengths for part in parts]), np.concatenate([part.values for part in parts]))
@@ -38,7 +38,7 @@ class Lists(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
-    def take(self, indices: np.ndarray) -> "Lists":
+    def take(self, indices: np.ndarray) -> Lists:
         starts = self.offsets[:-1][indices]
         offsets = offsets_of(self.offsets[1:][indices] - starts, np.int32)
         taken = Lists(offsets, np.empty(offsets[-1], np.int32))

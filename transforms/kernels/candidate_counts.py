@@ -24,7 +24,7 @@ class Classes(NamedTuple):
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, runs: Runs) -> "Classes":
+    def of(cls, runs: Runs) -> Classes:
         starts = run_starts(runs.prefixes[:, 0])
         return cls(runs, runs.prefixes[starts, 0], np.append(starts, len(runs.prefixes)))
 

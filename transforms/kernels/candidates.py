@@ -18,7 +18,7 @@ class Runs(NamedTuple):
     lasts: Lists
 
     @classmethod
-    def joining(cls, parts: Sequence["Runs"]) -> "Runs":
+    def joining(cls, parts: Sequence[Runs]) -> Runs:
         if len(parts) == 1:
             return parts[0]
         return cls(np.concatenate([part.prefixes for part in parts]), Lists.joining([part.lasts for part in parts]))
@@ -33,10 +33,10 @@ class Runs(NamedTuple):
         lengths = self.lasts.lengths.astype(np.int64)
         return lengths * (lengths - 1) // 2
 
-    def take(self, runs: np.ndarray) -> "Runs":
+    def take(self, runs: np.ndarray) -> Runs:
         return Runs(self.prefixes[runs], self.lasts.take(runs))
 
-    def keep(self, kept: np.ndarray) -> "Runs":
+    def keep(self, kept: np.ndarray) -> Runs:
         """The itemsets whose flag is set."""
         lengths = np.add.reduceat(kept, self.lasts.offsets[:-1], dtype=np.int32)
         return Runs(self.prefixes[lengths > 0], Lists.of(lengths[lengths > 0], self.lasts.values[kept]))

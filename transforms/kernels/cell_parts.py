@@ -21,11 +21,11 @@ class Parts(NamedTuple):
     offsets: np.ndarray
 
     @classmethod
-    def room_for(cls, cells: Texts) -> "Parts":
+    def room_for(cls, cells: Texts) -> Parts:
         most = int(cells.offsets[-1]) + cells.size
         return cls(np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(cells.size + 1, np.int32))
 
-    def trimmed(self) -> "Parts":
+    def trimmed(self) -> Parts:
         return Parts(self.starts[: self.offsets[-1]], self.stops[: self.offsets[-1]], self.offsets)
 
 

@@ -50,7 +50,7 @@ class Probe(NamedTuple):
 class Lookup:
     """A `Coder` that a dictionary backs. A kernel can code most strings with its `probe`, and call it for the rest."""
 
-    dictionary: "Dictionary"
+    dictionary: Dictionary
     sieve: np.ndarray
     first_absent: int = ABSENT
     absent_mask: int = 0
@@ -90,7 +90,7 @@ class Dictionary:
         self._sieve = _EVERY_BUCKET if sieve is None else np.packbits(sieve, bitorder="little")
 
     @classmethod
-    def of(cls, distinct: Texts) -> "Dictionary":
+    def of(cls, distinct: Texts) -> Dictionary:
         """The last strings get the best slots, since a vocabulary ends with its commonest items."""
         dictionary, (data, starts, stops) = cls(room=distinct.size), distinct.spans
         dictionary.add.in_full(data, starts[::-1].copy(), stops[::-1].copy())

@@ -27,24 +27,24 @@ class Families(NamedTuple):
     counts: np.ndarray
 
     @classmethod
-    def buffer(cls, longest: int) -> "Families":
+    def buffer(cls, longest: int) -> Families:
         items, counts = _buffer(longest)
         return cls(items, np.empty(len(counts), np.int32), counts)
 
-    def first(self, size: int) -> "Families":
+    def first(self, size: int) -> Families:
         return Families(_first(self.items, size), self.core_lengths[:size], self.counts[:size])
 
     @classmethod
-    def joining(cls, parts: Sequence["Families"]) -> "Families":
+    def joining(cls, parts: Sequence[Families]) -> Families:
         if len(parts) < 2:
             return parts[0] if parts else cls(Lists.joining([]), np.empty(0, np.int32), np.empty(0, np.int64))
         items, core_lengths, counts = zip(*parts, strict=True)
         return cls(Lists.joining(items), np.concatenate(core_lengths), np.concatenate(counts))
 
-    def take(self, rows: np.ndarray) -> "Families":
+    def take(self, rows: np.ndarray) -> Families:
         return Families(self.items.take(rows), self.core_lengths[rows], self.counts[rows])
 
-    def where(self, is_kept: np.ndarray) -> "Families":
+    def where(self, is_kept: np.ndarray) -> Families:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
 

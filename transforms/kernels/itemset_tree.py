@@ -53,7 +53,7 @@ class ItemsetTree(NamedTuple):
         with_border: bool = False,
         most_counters: int = MOST_COUNTERS,
         longest: int = 2**31 - 1,
-    ) -> "ItemsetTree":
+    ) -> ItemsetTree:
         """From lists of ranks, in any order. Counting is fastest if ranks rise with the items' counts.
 
         Only the length of `item_counts` is used, and `baskets` is not: each block's own counts choose its layouts.

@@ -12,7 +12,7 @@ layout is cheaper to search:
 A child's extensions, cells and words lie right after its parent's, so popping a node frees them.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,8 +53,8 @@ MOST_TABLED, MOST_UNLISTED = 16, 128
 _FEWEST_JOINS_CUT, _LEAST_WIDTH_CUT = 8, 8 * VECTOR_WORDS
 _SAFETY, _LUCK = 1.2, 0.04  # Items occur together more often than by chance, and tids are not spread evenly.
 # Records of the first two types above.
-Node: TypeAlias = Any
-Extension: TypeAlias = Any
+type Node = Any
+type Extension = Any
 
 
 class Arenas(NamedTuple):

@@ -30,7 +30,7 @@ class RuleTrie(NamedTuple):
     consequents: np.ndarray
 
     @classmethod
-    def of(cls, antecedents: Lists, consequents: np.ndarray, item_count: int) -> "RuleTrie":
+    def of(cls, antecedents: Lists, consequents: np.ndarray, item_count: int) -> RuleTrie:
         """The last `consequents` have no antecedent: they are the popular items."""
         # Rare items go first, so that a basket enters few subtrees.
         uses = np.zeros(item_count, np.int64)

@@ -41,12 +41,12 @@ class Rules(NamedTuple):
     antecedent_counts: np.ndarray
 
     @classmethod
-    def joining(cls, parts: Sequence["Rules"]) -> "Rules":
+    def joining(cls, parts: Sequence[Rules]) -> Rules:
         antecedents, consequents, counts, antecedent_counts = zip(*parts, strict=True)
         sides = Lists.joining(antecedents), Lists.joining(consequents)
         return cls(*sides, np.concatenate(counts), np.concatenate(antecedent_counts))
 
-    def take(self, rows: np.ndarray) -> "Rules":
+    def take(self, rows: np.ndarray) -> Rules:
         return Rules(
             self.antecedents.take(rows), self.consequents.take(rows), self.counts[rows], self.antecedent_counts[rows]
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _PROGRESS = np.dtype(
         ("words", np.int64),
     ]
 )
-Progress: TypeAlias = Any  # A record of that type.
+type Progress = Any  # A record of that type.
 _ROOT, _DONE = 0, -1  # Depths.
 _PREFIXES_PER_TILE = 16
 _WORK_PER_NODE = 16  # Work is counted in cells scanned and vectors intersected.

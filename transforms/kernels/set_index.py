@@ -25,7 +25,7 @@ class SetIndex(NamedTuple):
     slots: np.ndarray
 
     @classmethod
-    def of(cls, sets: Lists) -> "SetIndex":
+    def of(cls, sets: Lists) -> SetIndex:
         index = cls(sets, np.zeros(4 << sets.size.bit_length() >> 1, _SLOT))
         _fill(index)
         return index

@@ -43,7 +43,7 @@ class Limits(NamedTuple):
     def lengths(self) -> tuple[int, int]:
         return self.min_length, self.max_length
 
-    def raised_to(self, threshold: int) -> "Limits":
+    def raised_to(self, threshold: int) -> Limits:
         """What is maximal depends on the user's `min_count`, so for that target it does not rise."""
         min_count = self.min_count if self.target == MAXIMAL else max(threshold, self.min_count)
         return self._replace(top_threshold=threshold, min_count=min_count)

@@ -9,7 +9,7 @@ Visiting a node counts all its extensions at once. Its baskets are then kept for
 A child's cells and words lie right after its parent's, so leaving a node frees them.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ FRAME = np.dtype(
         ("words_stop", np.int64),
     ]
 )
-Frame: TypeAlias = Any
+type Frame = Any
 DONE = -1
 # Descendants compress their bitmaps again, so a node's own serve only about so many joins each.
 _MOST_JOINS_PER_BITMAP = 64

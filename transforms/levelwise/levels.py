@@ -48,7 +48,7 @@ class LevelSize(NamedTuple):
     joins: int
 
     @classmethod
-    def total(cls, parts: list["LevelSize"]) -> "LevelSize":
+    def total(cls, parts: list[LevelSize]) -> LevelSize:
         return cls(parts[0].length, *(sum(column) for column in list(zip(*parts, strict=True))[1:]))
 
     def hands_over(self, selection: Selection, deepest: int | None = None) -> bool:
@@ -86,7 +86,7 @@ class Level:
     candidates: int
 
     @classmethod
-    def of_pairs(cls, pairs: PairCounts) -> "Level":
+    def of_pairs(cls, pairs: PairCounts) -> Level:
         starts = run_starts(pairs.prefixes)
         runs = Runs(pairs.prefixes[starts, None], Lists.of(np.diff(starts, append=len(pairs.counts)), pairs.seconds))
         return cls(0, runs, pairs.counts, 0)

@@ -26,14 +26,14 @@ class Found(NamedTuple):
     details: Parts = ()  # Of further entries of the summary. A later one overrules an earlier.
 
     @classmethod
-    def listing(cls, batches: Parts, label: str) -> "Found":
+    def listing(cls, batches: Parts, label: str) -> Found:
         return cls(batches, each(batches, f"Tally{label}", lambda: beam.Map(_by_length)))
 
-    def with_batches(self, batches: Parts, label: str) -> "Found":
+    def with_batches(self, batches: Parts, label: str) -> Found:
         """With other itemsets in place of its own."""
         return Found.listing(batches, label)._replace(groups=self.groups, details=self.details)
 
-    def joined(self, other: "Found") -> "Found":
+    def joined(self, other: Found) -> Found:
         return Found(*(own + others for own, others in zip(self, other, strict=True)))
 
 
@@ -45,12 +45,12 @@ class Mined(NamedTuple):
     summary: beam.PCollection
 
     @classmethod
-    def of(cls, found: Found, vocabulary: beam.PCollection, selection: Selection) -> "Mined":
+    def of(cls, found: Found, vocabulary: beam.PCollection, selection: Selection) -> Mined:
         facts = vocabulary, found.tallies, found.groups, found.details
         summary = facts | "Summarise" >> Gather(partial(_summarise, selection), dict)
         return cls(() if selection.count_only else found.batches, vocabulary, summary)
 
-    def with_lengths(self, selection: Selection) -> "Mined":
+    def with_lengths(self, selection: Selection) -> Mined:
         """What a plain selection keeps of a search for every length."""
         batches = each(
             () if selection.count_only else self.batches, "Select", lambda: beam.FlatMap(selected_rows, selection)

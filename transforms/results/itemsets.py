@@ -42,7 +42,7 @@ class ItemsetBatch(ResultBatch):
         return cls(vocabulary, Lists.of_matrix(np.arange(len(vocabulary))[:, None]), vocabulary.counts)
 
     @classmethod
-    def joining(cls, batches: Sequence["ItemsetBatch"]) -> Self:
+    def joining(cls, batches: Sequence[ItemsetBatch]) -> Self:
         """The batches must share their ranks."""
         vocabulary = batches[0].vocabulary
         for other in {batch.vocabulary for batch in batches} - {vocabulary}:
@@ -83,7 +83,7 @@ class ItemsetBatch(ResultBatch):
         return pa.record_batch(columns, ITEMSETS.schema.names)
 
     def __iter__(self) -> Iterator[Itemset]:
-        return map(Itemset, *self.columns())
+        return map(Itemset, *self.columns(), strict=True)
 
 
 def tally_of_lengths(lengths: np.ndarray) -> Counter[int]:

@@ -138,7 +138,7 @@ class Table(NamedTuple):
     schema: pa.Schema
     order: RowOrder
 
-    def segmented(self) -> "Table":
+    def segmented(self) -> Table:
         order = self.order._replace(rising=(*self.order.rising, SEGMENT))
         return Table(self.name, self.schema.insert(0, pa.field(SEGMENT, ITEM)), order)
 

@@ -40,12 +40,12 @@ class NamedItemsets:
     baskets: int | np.ndarray
 
     @classmethod
-    def of(cls, items: pa.ListArray, counts: pa.Array, baskets: int) -> "NamedItemsets":
+    def of(cls, items: pa.ListArray, counts: pa.Array, baskets: int) -> NamedItemsets:
         lists, names = coded_lists(items)
         return cls(lists, names, np.array(counts, np.int64), baskets)
 
     @classmethod
-    def of_segments(cls, rows: pa.RecordBatch, baskets: np.ndarray) -> "NamedItemsets":
+    def of_segments(cls, rows: pa.RecordBatch, baskets: np.ndarray) -> NamedItemsets:
         """`baskets` has the N of each row."""
         lists, names = qualified_lists(*coded_lists(rows["items"]), rows[SEGMENT])
         by_name = np.empty(len(names), np.int64)

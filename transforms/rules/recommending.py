@@ -83,7 +83,7 @@ class RecommendationBatch(ResultBatch):
         return pa.record_batch(columns, Recommendation._fields)
 
     def __iter__(self) -> Iterator[Recommendation]:
-        return map(Recommendation, *self.columns())
+        return map(Recommendation, *self.columns(), strict=True)
 
 
 RECOMMENDATIONS = Table(
@@ -121,7 +121,7 @@ class Recommend(beam.PTransform):
 
 
 def _rows(batch: ResultBatch) -> Iterator[Any]:
-    yield from map(Recommendation, *[*batch.columns()][-len(Recommendation._fields) :])
+    yield from map(Recommendation, *[*batch.columns()][-len(Recommendation._fields) :], strict=True)
 
 
 def _serve(basket: Any, indexes: SegmentIndexes, ranking: ListOptions) -> Iterator[Any]:

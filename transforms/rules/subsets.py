@@ -52,7 +52,7 @@ class Shard:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, number: int, shuffled: Iterable[ShardPart]) -> "Shard":
+    def of(cls, number: int, shuffled: Iterable[ShardPart]) -> Shard:
         parts = list(shuffled)
         with memory.claim(2 * bytes_in(parts)):  # With the index that follows.
             itemsets = Lists.joining([part.itemsets for part in parts])

@@ -99,7 +99,7 @@ def batch_type_of(elements: beam.PCollection) -> Any:
     return converter and converter.batch_type
 
 
-def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> "Accumulating":
+def accumulate(make: Callable[..., Accumulator], output_type: Any, *arguments: Any) -> Accumulating:
     return Accumulating(make, output_type, arguments)
 
 
@@ -115,7 +115,7 @@ class WithNotes(NamedTuple):
     notes: Any
 
     @classmethod
-    def of(cls, outputs: Iterable[Any]) -> "WithNotes":
+    def of(cls, outputs: Iterable[Any]) -> WithNotes:
         """From what `accumulated` gives."""
         found = cls([], [])
         for output in outputs:

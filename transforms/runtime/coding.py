@@ -1,7 +1,7 @@
 """How batch elements cross from one stage to the next."""
 
 import pickle
-from typing import Any, TypeVar
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
@@ -9,8 +9,6 @@ import pyarrow as pa
 
 from transforms.runtime.scope import InProcess, current_scope
 from transforms.runtime.spilling import pickled
-
-T = TypeVar("T")
 
 
 class BatchCoder(beam.coders.Coder):
@@ -47,13 +45,13 @@ class _ShuffledCoder(BatchCoder):
     is_read_once = True
 
 
-def batch_element(cls: type[T]) -> type[T]:
+def batch_element[T](cls: type[T]) -> type[T]:
     """Makes `BatchCoder` the coder of a class."""
     beam.coders.registry.register_coder(cls, BatchCoder)
     return cls
 
 
-def shuffled_element(cls: type[T]) -> type[T]:
+def shuffled_element[T](cls: type[T]) -> type[T]:
     """As `batch_element`, for the values of a shuffle that one step reads. In process, reading one frees it."""
     beam.coders.registry.register_coder(cls, _ShuffledCoder)
     return cls

@@ -28,13 +28,13 @@ class Budget:
     threads: int = 1
 
     @classmethod
-    def of(cls, pipeline: beam.Pipeline, total: int | None) -> "Budget":
+    def of(cls, pipeline: beam.Pipeline, total: int | None) -> Budget:
         if engine_of(pipeline) == "FnApi":
             return cls.in_process(total, worker_count(pipeline))
         return cls(total or _DEFAULT_ON_WORKERS)
 
     @classmethod
-    def in_process(cls, total: int | None, threads: int) -> "Budget":
+    def in_process(cls, total: int | None, threads: int) -> Budget:
         return cls(total or int(min(_machine_memory(), _container_limit()) // 2), threads)
 
     @property

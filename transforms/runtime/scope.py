@@ -5,12 +5,9 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from transforms.runtime import memory
 from transforms.runtime.spilling import ProcessStore, SharedStore
-
-T = TypeVar("T")
 
 _process_stores: dict[str, ProcessStore] = {}
 
@@ -78,7 +75,7 @@ class Cancellation:
 
     scope: InProcess | SharedStore | None = field(default_factory=current_scope)
 
-    def while_wanted(self, steps: Iterable[T]) -> Iterator[T]:
+    def while_wanted[T](self, steps: Iterable[T]) -> Iterator[T]:
         """Stops at the next step, such as a pause of a search, once the job has ended."""
         for step in steps:
             if isinstance(self.scope, InProcess) and self.scope.job not in _process_stores:

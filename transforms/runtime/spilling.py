@@ -55,7 +55,7 @@ class _Segment:
         with contextlib.suppress(AttributeError, OSError):  # It was never opened, or the disk is full.
             self._file.close()
 
-    def append(self, data: bytes) -> "_Spilled":
+    def append(self, data: bytes) -> _Spilled:
         with self._lock:
             self._file.seek(start := self.size)
             self._file.write(data)

@@ -19,7 +19,7 @@ _ASSUMED_WORKERS, _MOST_ASSUMED_WORKERS = 16, 256
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def known_workers(pipeline: beam.Pipeline) -> int | None:

@@ -61,14 +61,14 @@ class _Pack:
     sizes: SegmentSizes
 
     @classmethod
-    def of(cls, parts: list[PackPart], sizes: SegmentSizes) -> "_Pack":
+    def of(cls, parts: list[PackPart], sizes: SegmentSizes) -> _Pack:
         names, segments = Dictionary(), np.concatenate([part.segments for part in parts])
         baskets = Lists.joining([part.block.coded_by(names.add) for part in parts])
         offsets, (order,) = dealt(segments, len(sizes), np.arange(len(segments), dtype=np.int32))
         numbers = np.flatnonzero(np.diff(offsets))
         return cls(baskets.take(order), names.texts, numbers, np.append(offsets[numbers], len(order)), sizes)
 
-    def part(self, first: int, stop: int) -> "_Pack":
+    def part(self, first: int, stop: int) -> _Pack:
         bounds = self.bounds[first : stop + 1]
         offsets = self.baskets.offsets[bounds[0] : bounds[-1] + 1]
         baskets = Lists(offsets - offsets[0], self.baskets.values[offsets[0] : offsets[-1]])
@@ -116,7 +116,8 @@ class PackMiner:
                 yield run, result
             else:
                 yield from (
-                    (one, self._alone(one)) for one in map(run.part, range(stop - first), range(1, stop - first + 1))
+                    (one, self._alone(one))
+                    for one in map(run.part, range(stop - first), range(1, stop - first + 1), strict=True)
                 )
 
     def _capped(self) -> Query:

@@ -33,7 +33,7 @@ class Holding(BlockSource):
     source: BlockSource
     required: tuple[str, ...]
 
-    def sampled(self, share: float, seed: int) -> "Holding":
+    def sampled(self, share: float, seed: int) -> Holding:
         return Holding(self.source.sampled(share, seed), self.required)
 
     def coded_by(self, coder: Coder) -> Lists:

@@ -32,7 +32,7 @@ class Histogram:
     sizes: np.ndarray
 
     @classmethod
-    def merging(cls, histograms: Iterable["Histogram"]) -> "Histogram":
+    def merging(cls, histograms: Iterable[Histogram]) -> Histogram:
         counts, sizes = np.concatenate([np.empty((2, 0), np.int64), *((t.counts, t.sizes) for t in histograms)], axis=1)
         codes = pc.dictionary_encode(counts)
         distinct = codes.dictionary.to_numpy()
@@ -56,7 +56,7 @@ class Cutoff(NamedTuple):
     places: int
 
     @classmethod
-    def find(cls, k: int, histogram: Histogram, lengths_at: Callable[[int], Counter[int]]) -> "Cutoff":
+    def find(cls, k: int, histogram: Histogram, lengths_at: Callable[[int], Counter[int]]) -> Cutoff:
         """If there are fewer than k itemsets, the threshold is 0."""
         if not (threshold := histogram.count_of(k)):
             return cls(0, 0, 0)

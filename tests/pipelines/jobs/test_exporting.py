@@ -31,7 +31,7 @@ def test_a_workbook_holds_the_flat_tables_and_no_formula(labelled, tmp_path):
     book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
     assert book.sheet_names == ["Rules", "Itemsets"]
     for name in book.sheet_names:
-        header, *rows = book.get_sheet_by_name(name).to_python()
+        header, *rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
         flat = labelled.flat(name.lower()).replace(float("inf"), "inf")
         assert header == list(flat)
         assert rows == [pytest.approx(row) for row in flat.values.tolist()]

@@ -7,11 +7,9 @@ import glob
 import io
 import os
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from transforms.io.stores.base import FileInfo, Sink, Store
-
-_Made = TypeVar("_Made")
 
 _MAKE_ROOM = "Free some space, or use another disk."
 _REMEDIES = {
@@ -84,7 +82,7 @@ class _File(io.BufferedWriter):
         self.raw.close()  # Without writing what is still in the buffer.
 
 
-def _in_its_folder(path: str, make: Callable[[], _Made]) -> _Made:
+def _in_its_folder[Made](path: str, make: Callable[[], Made]) -> Made:
     """Makes the folder first. Another run may remove it again while it is still empty, so this tries a few times."""
     for _ in range(3):
         with contextlib.suppress(FileNotFoundError, FileExistsError):

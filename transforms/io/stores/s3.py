@@ -92,7 +92,7 @@ class S3Store(ObjectStore):
         for _ in range(_FETCH_ATTEMPTS - 1):
             try:
                 return self._client.get_object(**request)["Body"].read()
-            except (exceptions.ResponseStreamingError, exceptions.IncompleteReadError, exceptions.ReadTimeoutError):
+            except exceptions.ResponseStreamingError, exceptions.IncompleteReadError, exceptions.ReadTimeoutError:
                 continue  # boto3 repeats a failed request, but not one whose answer broke off.
         return self._client.get_object(**request)["Body"].read()
 

@@ -158,7 +158,7 @@ def moments(texts: pa.Array, date_format: str | None = None) -> np.ndarray:
 def _parsed_date(written: str, date_format: str) -> datetime.datetime | None:
     try:
         return datetime.datetime.strptime(written, date_format).replace(tzinfo=None)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
 
 

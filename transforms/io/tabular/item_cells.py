@@ -35,11 +35,11 @@ class Items(NamedTuple):
     def lists(self) -> Lists:
         return Lists.of(np.ones(len(self.codes), np.int32) if self.lengths is None else self.lengths, self.codes)
 
-    def by_row(self, offsets: np.ndarray) -> "Items":
+    def by_row(self, offsets: np.ndarray) -> Items:
         """Joins the items of the cells from each offset to the next."""
         return self._replace(lengths=np.diff(offsets if self.lengths is None else offsets_of(self.lengths)[offsets]))
 
-    def without_empty(self) -> "Items":
+    def without_empty(self) -> Items:
         is_item = cells.flags(pc.not_equal(self.names, ""))
         if is_item.all() or (kept := is_item[self.codes]).all():
             return self

@@ -46,7 +46,7 @@ class _Numbers:
     counts: np.ndarray
 
     @classmethod
-    def joining(cls, parts: list["_Numbers"]) -> "_Numbers":
+    def joining(cls, parts: list[_Numbers]) -> _Numbers:
         values, places = np.unique(np.concatenate([part.values for part in parts]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([part.counts for part in parts]), len(values))
         return cls(values, counts.astype(np.int64))

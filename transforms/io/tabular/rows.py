@@ -26,7 +26,7 @@ class RowSource(Piece, ABC):
     """Rows, or their place in a file."""
 
     @abstractmethod
-    def read(self) -> Iterator["Rows"]: ...
+    def read(self) -> Iterator[Rows]: ...
 
     @property
     def size(self) -> int:
@@ -47,11 +47,11 @@ class LooseCells(NamedTuple):
     texts: pa.Array
     header: list[str]
 
-    def take(self, rows: np.ndarray) -> "LooseCells":
+    def take(self, rows: np.ndarray) -> LooseCells:
         columns = Lists(self.codes.offsets, self.columns).take(rows).values
         return self._replace(codes=self.codes.take(rows), columns=columns)
 
-    def where(self, kept: np.ndarray) -> "LooseCells":
+    def where(self, kept: np.ndarray) -> LooseCells:
         """Keeps the flagged cells, and every row."""
         places = np.flatnonzero(kept)
         offsets = np.searchsorted(places, self.codes.offsets).astype(np.int32)
@@ -88,7 +88,7 @@ class Rows(RowSource):
     def __len__(self) -> int:
         return len(self.batch) if self.loose is None else self.loose.codes.size
 
-    def read(self) -> Iterator["Rows"]:
+    def read(self) -> Iterator[Rows]:
         kinds = self.batch.schema.types
         if all(cells.workable_type(kind) == kind for kind in set(kinds)):
             yield self
@@ -115,7 +115,7 @@ class Rows(RowSource):
     def check_readable(self, values: pa.Array, position: int) -> None:
         try:
             cells.as_text(values if "binary" in str(values.type) else values[:0])
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        except pa.ArrowNotImplementedError, pa.ArrowInvalid:
             self.refuse(
                 None,
                 f"the column {quoted(self.names[position])} holds {printable(str(values.type))}, not text or numbers. "

@@ -69,7 +69,7 @@ class Lines(BlockSource):
         baskets, cells, rows = self._parse(coder, self.check())
         return baskets, numbered(self.path, self._line_numbers(cells, rows))
 
-    def sampled(self, share: float, seed: int) -> "Lines":
+    def sampled(self, share: float, seed: int) -> Lines:
         """Finds only where lines start, unless a quoted cell may hold a line end."""
         self.check()  # The sample no longer knows its lines' numbers.
         if self.dialect.has_quotes and b'"' in self.data:
@@ -81,10 +81,10 @@ class Lines(BlockSource):
         lines = text.from_arrow(text.to_arrow(Texts(bounds, data)).take(kept))
         return replace(self, data=bytes(text.bytes_of(lines)) + b"\n")
 
-    def read(self) -> "Lines":
+    def read(self) -> Lines:
         return self
 
-    def tail(self, size: int) -> "Lines":
+    def tail(self, size: int) -> Lines:
         """The whole lines among the last `size` bytes."""
         start = len(self.data) - size
         start = len(self.data[start:].splitlines(keepends=True)[0]) + start if start > 0 else 0
@@ -117,11 +117,11 @@ class Lines(BlockSource):
         lines = np.searchsorted(np.flatnonzero(is_end), positions)
         return self.line_at(0) + lines
 
-    def from_line(self, number: int) -> "Lines":
+    def from_line(self, number: int) -> Lines:
         data = b"".join(self.data.splitlines(keepends=True)[number - self.line_at(0) :])
         return replace(self, data=data, first_line=number)
 
-    def with_damage_zeroed(self) -> "Lines":
+    def with_damage_zeroed(self) -> Lines:
         """Each byte that is not UTF-8 becomes a zero, so that a table can be parsed, and judged by the cells in use."""
         try:
             if not self.data.isascii():
@@ -154,7 +154,7 @@ class Lines(BlockSource):
         rows = np.flatnonzero(np.logical_or.reduceat(filled, cells.offsets[:-1]))
         return baskets.take(rows), cells, rows
 
-    def with_plain_blanks(self) -> "Lines":
+    def with_plain_blanks(self) -> Lines:
         """With no delimiter named, a no-break space separates items too. Every byte keeps its position."""
         data = self.data
         for blank in _OTHER_BLANKS if self.dialect.delimiter is None else ():
