@@ -24,7 +24,7 @@ from pipelines.engines.beam_internals import flags_of, is_flagged
 from pipelines.engines.cluster_jobs import ClusterJob, FlinkJob, SparkJob
 from pipelines.engines.flags import engine_name, leftovers
 from pipelines.engines.jars import fill_cache
-from pipelines.engines.java.failures import lack_of_memory
+from pipelines.engines.java.failures import explained
 from pipelines.engines.java.job_server import JobServer, job_server
 from pipelines.engines.java.jvm import find_java
 from pipelines.engines.loopback import HOST
@@ -119,9 +119,7 @@ def portable_job(options: PipelineOptions) -> Iterator[ClusterJob]:
         # By now the server's log has been read to its end.
         last_words = server.log.out_of_memory if server else ""
         is_here = bool(server and (last_words or _INSIDE_JOB_SERVER.fullmatch(_master(engine, options))))
-        if error := UserError.behind(failure) or lack_of_memory(
-            last_words or str(failure), engine, in_job_server=is_here
-        ):
+        if error := UserError.behind(failure) or explained(last_words or str(failure), engine, in_job_server=is_here):
             raise error from None
         raise
 

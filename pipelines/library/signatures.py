@@ -13,6 +13,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -68,7 +69,8 @@ def taking[Call: Callable[..., Any]](keywords: str) -> Callable[[Call], Call]:
     """As `naming_keywords`, for a call that ends in `**options`: its signature and its docstring list each of them."""
 
     def decorate(function: Call) -> Call:
-        call, signature = naming_keywords(function), inspect.signature(function)
+        # A method may return its own class, which does not exist yet.
+        call, signature = naming_keywords(function), inspect.signature(function, annotation_format=Format.FORWARDREF)
         parameters, lines = [*signature.parameters.values()][:-1], [inspect.cleandoc(function.__doc__ or ""), ""]
         for kind in KEYWORDS[keywords]:
             for name, declared, default, annotation in _annotated(kind):

@@ -17,7 +17,7 @@ from google.cloud.dataflow import JobState
 
 from pipelines.engines import rest, watching
 from pipelines.engines.cluster_jobs import ClusterJob, FlinkJob, Progress
-from pipelines.engines.java.failures import lack_of_memory
+from pipelines.engines.java.failures import explained
 from pipelines.engines.loopback import HOST, free_port
 from pipelines.engines.running import run_graph
 from tests.cloud.conftest import cloud  # noqa: F401
@@ -126,11 +126,12 @@ def test_a_job_that_stands_still_gets_rarer_and_rarer_warnings(monkeypatch, capl
         ("Caused by: java.lang.OutOfMemoryError: Java heap space", "flink", "taskmanager.memory.task.heap.size"),
         ("ExecutorLostFailure Reason: Command exited with code 52", "spark", "spark.executor.memory"),
         ("java.io.IOException: Cannot write record to fresh sort buffer.", "flink", "memory.managed.size"),
+        ("java.lang.UnsupportedOperationException: getSubject is not supported", "spark", "too old for this Java"),
         ("java.lang.OutOfMemoryError: unable to create native thread", "flink", None),
     ],
 )
-def test_advice_on_memory_fits_the_engine_and_the_cause(trace, engine, advice):
-    error = lack_of_memory(trace, engine, in_job_server=False)
+def test_advice_fits_the_engine_and_the_cause(trace, engine, advice):
+    error = explained(trace, engine, in_job_server=False)
     assert advice in str(error) if advice else error is None
 
 

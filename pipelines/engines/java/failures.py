@@ -1,4 +1,4 @@
-"""Turns Java's stack trace for a lack of memory into a short message. The remedy depends on which JVM lacked it."""
+"""Turns Java's stack trace into a short message. The remedy for a lack of memory depends on which JVM lacked it."""
 
 import re
 
@@ -14,7 +14,7 @@ _NODE_REMEDIES = {
     "flink": f"Raise taskmanager.memory.task.heap.size and task.off-heap.size, or give each fewer slots. {_STANDALONE}",
     "spark": f"Raise it with --job_server_jvm_property=-Dspark.executor.memory=SIZE, such as 16g. {_STANDALONE}",
 }
-_FLINK_LIMITS = {
+_KNOWN_CAUSES = {
     "Cannot write record to fresh sort buffer": (
         "A block is larger than Flink's sort buffer. Raise taskmanager.memory.managed.size, or run fewer slots on "
         "each TaskManager."
@@ -23,12 +23,16 @@ _FLINK_LIMITS = {
         "Flink ran out of network buffers. Set taskmanager.network.sort-shuffle.min-buffers to 16, or raise "
         "taskmanager.memory.network.max."
     ),
+    "getSubject is not supported": (
+        "This job server's Spark is too old for this Java. Drop --spark_version and --spark_job_server_jar, or give "
+        "--job_server_java_launcher the path of a Java 17."
+    ),
 }
 
 
-def lack_of_memory(trace: str, engine: str, *, in_job_server: bool) -> UserError | None:
+def explained(trace: str, engine: str, *, in_job_server: bool) -> UserError | None:
     """`in_job_server` says that the trace is from the JVM that the launcher started."""
-    for sign, message in _FLINK_LIMITS.items():
+    for sign, message in _KNOWN_CAUSES.items():
         if sign in trace:
             return UserError(message)
     if not _FULL_HEAP.search(trace):
