@@ -5,7 +5,7 @@ python -m benchmarks.programs PROGRAM INPUT MIN_COUNT
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +19,8 @@ def mine_path(path: str, min_count: int) -> None:
 
 
 class Cart(NamedTuple):
-    items: Sequence[str]
+    # On Python 3.14, Beam loses the imported names in the annotations of a script's own row type.
+    items: list[str]
 
 
 def batched_source(path: str) -> Any:
