@@ -227,9 +227,7 @@ def _listed(items: list[str], labels: Labels) -> str:
 
 def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> list[str]:
     """Figures to the right, then one column of text."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return (
-        ["", *("  ".join([*map(str.rjust, row[:-1], widths, strict=False), row[-1]]) for row in (header, *rows))]
-        if rows
-        else []
-    )
+    if not rows:
+        return []
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)][:-1]
+    return ["", *("  ".join([*map(str.rjust, row[:-1], widths, strict=True), row[-1]]) for row in (header, *rows))]

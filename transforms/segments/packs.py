@@ -115,10 +115,9 @@ class PackMiner:
             if result:
                 yield run, result
             else:
-                yield from (
-                    (one, self._alone(one))
-                    for one in map(run.part, range(stop - first), range(1, stop - first + 1), strict=True)
-                )
+                for at in range(stop - first):
+                    one = run.part(at, at + 1)
+                    yield one, self._alone(one)
 
     def _capped(self) -> Query:
         most = min(self.query.selection.max_results or MOST_RESULTS_UNCOUNTED, MOST_RESULTS_UNCOUNTED)
